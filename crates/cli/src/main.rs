@@ -1,0 +1,3 @@
+//! The `unpolled` tool.
+
+fn main() {}

@@ -1,0 +1,4 @@
+//! A small async runtime, and a SQL Server client on it.
+
+#[cfg(feature = "tds")]
+pub mod tds;
