@@ -1,4 +1,69 @@
-//! A small async runtime, and a SQL Server client on it.
+//! A small async runtime that is read in an evening, and a SQL Server client on it.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! let sum = unpolled::block_on(async {
+//!     let slow = unpolled::spawn(async {
+//!         unpolled::time::sleep(Duration::from_millis(1)).await;
+//!         40
+//!     });
+//!     let blocking = unpolled::spawn_blocking(|| 2);
+//!     slow.await.unwrap() + blocking.await.unwrap()
+//! });
+//! assert_eq!(sum, 42);
+//! ```
+//!
+//! [`block_on`] runs a future on a fresh single-threaded runtime. A [`Runtime`] of your own can
+//! have worker threads, or be stepped from a host's loop with [`Runtime::tick`].
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! |---|---|
+//! | none | the runtime, [`time`] and [`net`] |
+//! | `tds` | the SQL Server client |
+//! | `tls` | `tds` with encryption, through rustls |
+//! | `trace` | a record of every poll and wake, and a dump of live tasks |
+//! | `chrono`, `time`, `uuid`, `rust_decimal` | conversions for the client's values |
+//!
+//! # Reading the source
+//!
+//! Each layer uses only those before it.
+//!
+//! 1. `yield_now.rs`: the smallest future that uses its waker.
+//! 2. `task/`: a future, its state and its waker in one allocation.
+//! 3. `reactor/`: turns the operating system's events and the passing of time into wakes.
+//! 4. `executor/`: polls the woken tasks. Read `single.rs` before the work-stealing `worker.rs`.
+//! 5. `blocking.rs`: threads for work that cannot yield.
+//! 6. `runtime/`: ties these together, and takes them apart.
+//! 7. `time/` and `net/`: the futures that wait on the reactor.
+//! 8. `tds/`: the client, written against the public API.
+
+mod blocking;
+mod budget;
+mod executor;
+pub mod net;
+mod reactor;
+mod runtime;
+mod task;
+pub mod time;
+mod util;
+mod yield_now;
 
 #[cfg(feature = "tds")]
 pub mod tds;
+
+#[cfg(feature = "trace")]
+pub mod trace;
+#[cfg(not(feature = "trace"))]
+#[path = "trace/off.rs"]
+mod trace;
+
+pub use budget::poll_budget;
+pub use executor::Tick;
+pub use runtime::{
+    Builder, Handle, Leftovers, Runtime, block_on, spawn, spawn_blocking, spawn_local,
+};
+pub use task::{JoinError, JoinHandle};
+pub use yield_now::{YieldNow, yield_now};

@@ -1,0 +1,120 @@
+//! What is known of one socket's readiness, and who waits for it. There is no I/O here.
+
+use std::io;
+use std::task::{Poll, Waker};
+
+use polling::Event;
+
+use super::Wakers;
+use crate::trace::{self, Reason};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+}
+
+/// How many events a direction had seen when an operation began.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Stamp(u32);
+
+#[derive(Default)]
+struct Side {
+    /// An operation gave `WouldBlock`, and no event has come since it began.
+    blocked: bool,
+    events: Stamp,
+    waiters: Vec<Waker>,
+}
+
+pub(super) struct Readiness {
+    sides: [Side; 2],
+    closed: bool,
+    descriptor: u64,
+}
+
+impl Readiness {
+    /// A new socket counts as ready: trying costs less than asking.
+    pub(super) fn new(descriptor: u64) -> Self {
+        Self {
+            sides: Default::default(),
+            closed: false,
+            descriptor,
+        }
+    }
+
+    /// Ready if an operation is worth trying. The caller holds a lock, which `deliver` needs too,
+    /// so no event can slip in between the look at `blocked` and the storing of the waker.
+    pub(super) fn poll(&mut self, direction: Direction, waker: &Waker) -> Poll<io::Result<Stamp>> {
+        if self.closed {
+            return Poll::Ready(Err(shut_down()));
+        }
+        let side = &mut self.sides[direction as usize];
+        if !side.blocked {
+            return Poll::Ready(Ok(side.events));
+        }
+        if !side.waiters.iter().any(|waiter| waiter.will_wake(waker)) {
+            side.waiters
+                .reserve_exact(usize::from(side.waiters.is_empty())); // seldom a second
+            side.waiters.push(waker.clone());
+        }
+        trace::waits_for(self.reason(direction));
+        Poll::Pending
+    }
+
+    /// Notes a `WouldBlock`. If an event came while the system call ran, the answer is stale; and
+    /// as an edge is reported only once, believing it would leave the task asleep for ever.
+    pub(super) fn would_block(&mut self, direction: Direction, began: Stamp) {
+        let side = &mut self.sides[direction as usize];
+        side.blocked |= side.events == began;
+    }
+
+    pub(super) fn deliver(&mut self, event: Event, oneshot: bool, wakers: &mut Wakers) {
+        let news = [
+            (Direction::Read, event.readable),
+            (Direction::Write, event.writable),
+        ];
+        for (direction, ready) in news {
+            let reason = self.reason(direction);
+            let side = &mut self.sides[direction as usize];
+            if ready {
+                side.blocked = false;
+                side.events.0 = side.events.0.wrapping_add(1);
+            }
+            // A oneshot event disarms both directions. Those who wait for the other one are woken
+            // too, so that they poll, which arms it again.
+            if ready || oneshot {
+                wakers
+                    .0
+                    .extend(side.waiters.drain(..).map(|waker| (waker, reason)));
+            }
+        }
+    }
+
+    /// The directions that someone waits for.
+    pub(super) fn interest(&self, key: usize) -> Event {
+        let [read, write] = &self.sides;
+        Event::new(key, !read.waiters.is_empty(), !write.waiters.is_empty())
+    }
+
+    pub(super) fn close(&mut self, wakers: &mut Wakers) {
+        self.closed = true;
+        let waiters = self
+            .sides
+            .iter_mut()
+            .flat_map(|side| side.waiters.drain(..));
+        wakers
+            .0
+            .extend(waiters.map(|waker| (waker, Reason::Shutdown)));
+    }
+
+    fn reason(&self, direction: Direction) -> Reason {
+        match direction {
+            Direction::Read => Reason::Readable(self.descriptor),
+            Direction::Write => Reason::Writable(self.descriptor),
+        }
+    }
+}
+
+pub(super) fn shut_down() -> io::Error {
+    io::Error::other("the runtime that this socket belongs to has shut down")
+}

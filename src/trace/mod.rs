@@ -1,0 +1,6 @@
+//! A record of every poll and wake.
+
+#[path = "off.rs"]
+mod off;
+
+pub(crate) use off::*;
