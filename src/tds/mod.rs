@@ -1,1 +1,57 @@
-//! A SQL Server client.
+//! A client for SQL Server and Azure SQL, whose futures are written by hand.
+//!
+//! Start with a [`Config`], and then a [`Client`], a [`Pool`] or a [`blocking::Client`]. To see how
+//! a future works, read the source of [`ExecuteQuery`].
+//!
+//! ```
+//! use unpolled::tds::{Client, Config, Error};
+//!
+//! # let server = unpolled_demo_server::Server::start().unwrap();
+//! # let connection_string = server.connection_string();
+//! let config = Config::from_ado_string(&connection_string)?;
+//! let people: i32 = unpolled::block_on(async {
+//!     let mut client = Client::connect(&config).await?;
+//!     let mut rows = client.query("SELECT COUNT(*) FROM Person.Person", &[]).await?;
+//!     rows.next_row().await?.expect("a count has one row").get(0)
+//! })?;
+//! assert_eq!(people, 19_972);
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! The feature `tls` adds encryption, which real servers need. The features `chrono`, `time`,
+//! `uuid` and `rust_decimal` let those crates' types be read and sent.
+
+// From the bottom up: `protocol` has no I/O, `transport` has no TDS, `connection` joins the two,
+// and `futures` makes state machines of its steps.
+pub mod blocking;
+mod client;
+mod config;
+mod connection;
+mod error;
+mod futures;
+mod pool;
+mod protocol;
+mod reply;
+mod row;
+mod rows;
+mod transaction;
+mod transport;
+mod types;
+
+pub use client::Client;
+pub use config::{Config, Encrypt};
+pub use error::{Error, ErrorKind, Message};
+pub use futures::{
+    Cancel, Collect, Connect, Execute, ExecuteQuery, NextItem, NextRow, Query, QueryState,
+    execute_query,
+};
+pub use pool::{Pool, PooledClient};
+pub use protocol::{Column, Done};
+pub use reply::{Reply, ResultSet};
+pub use row::{ColumnIndex, OwnedRow, Row};
+pub use rows::{Item, Rows};
+pub use transaction::Transaction;
+pub use types::{
+    Argument, Cell, Date, DateTime, DateTimeOffset, Decimal, FromSql, Guid, Parameter, Time, ToSql,
+    Value,
+};

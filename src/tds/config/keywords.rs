@@ -1,0 +1,253 @@
+//! What each keyword of a connection string means.
+
+use std::time::Duration;
+
+use super::{
+    Address, Encrypt, Settings,
+    address::{parse_instance, parse_port},
+    pairs::{self, Dialect, Pair},
+};
+use crate::tds::Error;
+
+/// Valid elsewhere, and without effect here. Written without their spaces.
+const IGNORED: &[&str] = &[
+    "asynchronousprocessing",
+    "attestationprotocol",
+    "connectionlifetime",
+    "connectionreset",
+    "connectretrycount",
+    "connectretryinterval",
+    "contextconnection",
+    "datatypecompatibility",
+    "driver",
+    "enclaveattestationurl",
+    "enlist",
+    "failoverpartner",
+    "failoverpartnerspn",
+    "ipaddresspreference",
+    "loadbalancetimeout",
+    "mars_connection",
+    "marsconnection",
+    "maxpoolsize",
+    "minpoolsize",
+    "multipleactiveresultsets",
+    "multisubnetfailover",
+    "net",
+    "network",
+    "networklibrary",
+    "persistsecurityinfo",
+    "poolblockingperiod",
+    "pooling",
+    "provider",
+    "replication",
+    "sendstringparametersasunicode",
+    "serverspn",
+    "transactionbinding",
+    "transparentnetworkipresolution",
+    "typesystemversion",
+];
+
+pub(super) fn read(text: &str, settings: &mut Settings) -> Result<(), Error> {
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
+    if start.starts_with(['"', '\'']) {
+        return Err(Error::config(
+            "it starts with a quote; remove the quotes around the whole",
+        ));
+    }
+    let first = start.split(';').next().unwrap_or(start);
+    match first
+        .split_once("://")
+        .filter(|(scheme, _)| !scheme.contains('='))
+    {
+        Some((scheme, server)) if is_jdbc(scheme, server) => {
+            read_jdbc_server(server.trim(), settings).map_err(Error::config)?;
+            read_pairs(text, &start[first.len()..], Dialect::Jdbc, settings)?;
+        }
+        Some(_) => {
+            return Err(Error::config(
+                "the URL form is not supported; write it as ADO.NET does: \
+                 Server=host,1433;Database=name;User Id=name;Password=...",
+            ));
+        }
+        None => read_pairs(text, start, dialect_of(start), settings)?,
+    }
+    if settings.address.host.is_empty() {
+        return Err(Error::config("the server is missing; add Server=host,1433"));
+    }
+    Ok(())
+}
+
+/// Prisma writes JDBC's form without the `jdbc:`, under the scheme that Go's URLs have too.
+fn is_jdbc(scheme: &str, server: &str) -> bool {
+    let scheme = scheme.to_ascii_lowercase();
+    matches!(&*scheme, "jdbc:sqlserver" | "sqlserver") && !server.contains(['@', '?', '/'])
+}
+
+/// `[host[\instance][:port]]`
+fn read_jdbc_server(text: &str, settings: &mut Settings) -> Result<(), &'static str> {
+    settings.address = match text
+        .rsplit_once(':')
+        .filter(|(_, port)| !port.contains(']'))
+    {
+        Some((server, port)) => Address::parse(&format!("{server},{port}"))?,
+        None if text.is_empty() => Address::default(),
+        None => Address::parse(text)?,
+    };
+    Ok(())
+}
+
+/// Only the keyword `Driver` gives an ODBC string away.
+fn dialect_of(mut rest: &str) -> Dialect {
+    while let Some(Ok(pair)) = at_key(&mut rest).then(|| pairs::take(&mut rest, Dialect::Ado)) {
+        if pair.key == "driver" {
+            return Dialect::Odbc;
+        }
+    }
+    Dialect::Ado
+}
+
+/// Skips to the next key, if there is one.
+fn at_key(rest: &mut &str) -> bool {
+    *rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ';');
+    !rest.is_empty()
+}
+
+fn read_pairs(
+    whole: &str,
+    mut rest: &str,
+    dialect: Dialect,
+    settings: &mut Settings,
+) -> Result<(), Error> {
+    while at_key(&mut rest) {
+        let before = &whole[..whole.len() - rest.len()];
+        let fail = |problem: &str| {
+            let form = match dialect {
+                Dialect::Ado => "",
+                Dialect::Odbc => " (ODBC form)",
+                Dialect::Jdbc => " (JDBC form)",
+            };
+            let position = before.chars().count() + 1;
+            Error::config(format_args!("at character {position}{form}: {problem}"))
+        };
+        let pair = pairs::take(&mut rest, dialect).map_err(fail)?;
+        match apply(&pair, dialect, settings) {
+            Ok(true) => {}
+            Ok(false) => return Err(fail(&unknown(&pair.key, settings.password.is_some()))),
+            Err(problem) => return Err(fail(&format!("{}: {problem}", pair.key))),
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether the keyword is known.
+fn apply(pair: &Pair, dialect: Dialect, to: &mut Settings) -> Result<bool, &'static str> {
+    let value = pair.value.as_str();
+    let jdbc = dialect == Dialect::Jdbc;
+    let text = || Some(value.to_owned()).filter(|value| !value.is_empty());
+    // People leave the spaces out of most keywords; SqlClient accepts that for the newer ones.
+    match pair.key.replace(' ', "").as_str() {
+        "server" | "datasource" | "address" | "addr" | "networkaddress" => {
+            to.address = Address::parse(value)?;
+        }
+        "servername" if jdbc => to.address.host = Address::parse(value)?.host,
+        "port" | "portnumber" if jdbc => to.address.set_port(parse_port(value)?),
+        "instancename" if jdbc => {
+            to.address.instance =
+                Some(parse_instance(value)?).filter(|_| to.address.port.is_none());
+        }
+        "database" | "initialcatalog" | "databasename" => to.database = text(),
+        "userid" if pair.key != "userid" => to.user = text(),
+        "uid" | "user" => to.user = text(),
+        "username" if jdbc => to.user = text(),
+        key if pairs::is_password(key) => to.password = Some(value.to_owned()),
+        "integratedsecurity" | "trusted_connection" => {
+            to.integrated_security = value.eq_ignore_ascii_case("sspi") || boolean(value)?;
+        }
+        "authentication" => {
+            to.entra_authentication = !matches!(&*word(value), "" | "sqlpassword" | "notspecified");
+        }
+        "encrypt" | "useencryptionfordata" => {
+            to.encrypt = match &*word(value) {
+                "true" | "yes" | "mandatory" => Encrypt::Mandatory,
+                "false" | "no" | "optional" => Encrypt::Optional,
+                "strict" => Encrypt::Strict,
+                _ => return Err("the value must be true, false or strict"),
+            };
+        }
+        "trustservercertificate" => to.trust_certificate = boolean(value)?,
+        "hostnameincertificate" => to.host_in_certificate = text(),
+        "servercertificate" => to.certificate_file = text(),
+        "connecttimeout" | "connectiontimeout" | "timeout" | "logintimeout" => {
+            to.connect_timeout = seconds(value)?;
+        }
+        "commandtimeout" => to.command_timeout = seconds(value)?,
+        "applicationname" | "app" => to.application = value.to_owned(),
+        "workstationid" | "wsid" => to.workstation = value.to_owned(),
+        "currentlanguage" | "language" => to.language = value.to_owned(),
+        "applicationintent" => {
+            to.read_only = match &*word(value) {
+                "readonly" => true,
+                "readwrite" => false,
+                _ => return Err("the value must be ReadOnly or ReadWrite"),
+            };
+        }
+        "packetsize" => {
+            let size = value
+                .parse::<u16>()
+                .ok()
+                .filter(|size| (512..=32768).contains(size));
+            to.packet_size = size
+                .ok_or("the value must be from 512 to 32768")?
+                .min(32767);
+        }
+        // To ignore these would reach another database, or return ciphertext.
+        "attachdbfilename"
+        | "extendedproperties"
+        | "initialfilename"
+        | "userinstance"
+        | "columnencryptionsetting"
+        | "columnencryption" => {
+            if !matches!(&*word(value), "" | "false" | "no" | "disabled") {
+                return Err("this feature is not supported");
+            }
+        }
+        "dsn" => return Err("ODBC data sources are not supported; give Server instead"),
+        key => return Ok(IGNORED.contains(&key)),
+    }
+    Ok(true)
+}
+
+/// After a password, an unknown keyword may be its tail, cut off by a `;`: it is not repeated.
+fn unknown(key: &str, after_password: bool) -> String {
+    let plain = key.len() <= 40
+        && key
+            .chars()
+            .all(|c| c.is_ascii_alphabetic() || " _".contains(c));
+    match key {
+        "port" => "unknown keyword \"port\"; write Server=host,port".to_owned(),
+        "host" => "unknown keyword \"host\"; write Server".to_owned(),
+        "userid" | "username" => format!("unknown keyword {key:?}; write User Id"),
+        _ if plain && !after_password => format!("unknown keyword {key:?}"),
+        _ => "unknown keyword; if the password holds a ;, put it in quotes".to_owned(),
+    }
+}
+
+fn word(value: &str) -> String {
+    value.to_ascii_lowercase().replace(' ', "")
+}
+
+fn boolean(value: &str) -> Result<bool, &'static str> {
+    match &*word(value) {
+        "true" | "yes" => Ok(true),
+        "false" | "no" => Ok(false),
+        _ => Err("the value must be true, false, yes or no"),
+    }
+}
+
+/// Zero means no limit.
+fn seconds(value: &str) -> Result<Option<Duration>, &'static str> {
+    let seconds: u32 = value
+        .parse()
+        .map_err(|_| "the value must be a whole number of seconds")?;
+    Ok((seconds > 0).then(|| Duration::from_secs(seconds.into())))
+}

@@ -1,0 +1,194 @@
+//! Where to connect, as whom, and how long to wait.
+
+mod address;
+mod keywords;
+mod pairs;
+
+use std::{fmt, str::FromStr, sync::Arc, time::Duration};
+
+pub(crate) use address::Address;
+
+use super::{Error, transport::tls};
+
+/// The settings of a connection, read from a connection string. Clones share their storage.
+///
+/// ```
+/// use unpolled::tds::Config;
+///
+/// let config: Config = "Server=tcp:db1,1433;Database=shop;User Id=app;Password='a;b'".parse()?;
+/// assert_eq!((config.host(), config.port()), ("db1", Some(1433)));
+/// assert!(!format!("{config:?}").contains("a;b"));
+/// # Ok::<(), unpolled::tds::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Config(Arc<Settings>);
+
+/// How much of a connection is encrypted: the `Encrypt` keyword.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Encrypt {
+    /// Only the login if the server can, and everything if it insists. The certificate is not
+    /// verified.
+    Optional,
+    /// Everything but the opening PRELOGIN exchange.
+    #[default]
+    Mandatory,
+    /// TDS 8.0: everything, and the certificate is always verified.
+    Strict,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    pub address: Address,
+    pub database: Option<String>,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub integrated_security: bool,
+    /// Set if `Authentication` names anything but a SQL login.
+    pub entra_authentication: bool,
+    pub application: String,
+    pub workstation: String,
+    pub language: String,
+    pub read_only: bool,
+    pub packet_size: u16,
+    pub encrypt: Encrypt,
+    pub trust_certificate: bool,
+    pub host_in_certificate: Option<String>,
+    pub certificate_file: Option<String>,
+    pub connect_timeout: Option<Duration>,
+    pub command_timeout: Option<Duration>,
+    pub cancel_timeout: Duration,
+    pub max_row_size: usize,
+    pub tls: tls::Cache,
+}
+
+impl Config {
+    /// Reads an ADO.NET connection string. The ODBC, OLE DB and JDBC forms are read too.
+    ///
+    /// # Errors
+    ///
+    /// If the syntax, a keyword or a value is wrong. The error gives a position, and never
+    /// repeats text that could be part of a password.
+    pub fn from_ado_string(text: &str) -> Result<Self, Error> {
+        let mut settings = Settings {
+            application: "unpolled".to_owned(),
+            packet_size: 8000,
+            connect_timeout: Some(Duration::from_secs(15)),
+            cancel_timeout: Duration::from_secs(5),
+            max_row_size: 256 << 20,
+            ..Settings::default()
+        };
+        keywords::read(text, &mut settings)?;
+        Ok(Self(Arc::new(settings)))
+    }
+
+    /// The server's host name or IP address.
+    pub fn host(&self) -> &str {
+        &self.0.address.host
+    }
+
+    /// The port, if one was given. Otherwise it is 1433, or what SQL Browser says of the instance.
+    pub fn port(&self) -> Option<u16> {
+        self.0.address.port
+    }
+
+    /// The instance to ask SQL Browser for. A port, if given, takes its place.
+    pub fn instance(&self) -> Option<&str> {
+        self.0.address.instance.as_deref()
+    }
+
+    /// The database to open in place of the login's default.
+    pub fn database(&self) -> Option<&str> {
+        self.0.database.as_deref()
+    }
+
+    /// The SQL login.
+    pub fn user(&self) -> Option<&str> {
+        self.0.user.as_deref()
+    }
+
+    /// Whether a password was given, even an empty one.
+    pub fn has_password(&self) -> bool {
+        self.0.password.is_some()
+    }
+
+    /// How much is encrypted.
+    pub fn encrypt(&self) -> Encrypt {
+        self.0.encrypt
+    }
+
+    /// Whether `TrustServerCertificate` is set.
+    pub fn trusts_server_certificate(&self) -> bool {
+        self.0.trust_certificate
+    }
+
+    /// Replaces the password, so that it need not be in the connection string.
+    pub fn set_password(&mut self, password: &str) {
+        Arc::make_mut(&mut self.0).password = Some(password.to_owned());
+    }
+
+    /// Limits connecting and logging in, and the wait for a pooled connection. The default is
+    /// `Connect Timeout`, or 15 seconds.
+    pub fn set_connect_timeout(&mut self, timeout: Option<Duration>) {
+        Arc::make_mut(&mut self.0).connect_timeout = timeout;
+    }
+
+    /// Cancels a query when the server has been silent for this long. The default is
+    /// `Command Timeout`, or no limit.
+    pub fn set_command_timeout(&mut self, timeout: Option<Duration>) {
+        Arc::make_mut(&mut self.0).command_timeout = timeout;
+    }
+
+    /// Closes the connection if the server takes longer than this to confirm a cancellation, or
+    /// the rollback of a dropped transaction. The default is 5 seconds.
+    pub fn set_cancel_timeout(&mut self, timeout: Duration) {
+        Arc::make_mut(&mut self.0).cancel_timeout = timeout;
+    }
+
+    /// Closes the connection on a row of more than this many bytes, as sent. The default is
+    /// 256 MiB, and a value below 1 MiB counts as 1 MiB.
+    pub fn set_max_row_size(&mut self, bytes: usize) {
+        Arc::make_mut(&mut self.0).max_row_size = bytes.max(1 << 20);
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0
+    }
+
+    /// Refuses, before any socket is opened, a login that cannot succeed.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let settings = self.settings();
+        let refusal = if settings.integrated_security {
+            "integrated security (Windows authentication) is not supported"
+        } else if settings.entra_authentication {
+            "Authentication: Active Directory (Microsoft Entra) logins are not supported"
+        } else if settings.user.is_none() {
+            "there is no User Id"
+        } else {
+            return tls::check_available(settings.encrypt);
+        };
+        Err(Error::config(format_args!(
+            "{refusal}; give a SQL login with User Id and Password"
+        )))
+    }
+}
+
+impl FromStr for Config {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::from_ado_string(text)
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("server", &self.0.address.to_string())
+            .field("database", &self.0.database)
+            .field("user", &self.0.user)
+            .field("encrypt", &self.0.encrypt)
+            .field("trust_server_certificate", &self.0.trust_certificate)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,268 @@
+//! A session joined to a transport: the steps from which every future is built.
+//!
+//! Each `poll_` method can be abandoned after any `Pending`, and called again later.
+
+use std::{
+    ops::{Deref, DerefMut},
+    task::{Context, Poll, ready},
+};
+
+use super::{
+    Config, Error, ErrorKind,
+    protocol::{Event, Request, Session},
+    transport::{Patience, Polled, Socket, Transport},
+};
+
+pub(crate) struct Connection {
+    pub session: Session,
+    pub transport: Transport,
+    pub config: Config,
+    /// Whether a [`Transaction`](super::Transaction) counts on one being open.
+    pub expects_transaction: bool,
+    /// Events that [`poll_first_event`](Self::poll_first_event) looked at, the next one last.
+    held: Vec<Event>,
+    /// Why the connection was closed, if it was.
+    closed: Option<Box<str>>,
+}
+
+impl Connection {
+    pub fn new(socket: Socket, config: Config) -> Self {
+        Self {
+            session: Session::new(config.settings().max_row_size),
+            transport: Transport { socket, tls: None },
+            config,
+            expects_transaction: false,
+            held: Vec::new(),
+            closed: None,
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.is_some()
+    }
+
+    /// Sends all that is queued.
+    pub fn poll_flush(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        self.flush_with(|socket, bytes| socket.poll_write(cx, bytes))
+    }
+
+    fn flush_with(
+        &mut self,
+        mut write: impl FnMut(&mut Socket, &[u8]) -> Polled<usize>,
+    ) -> Polled<()> {
+        let outbox = &mut self.session.outbox;
+        while !outbox.unsent().is_empty() {
+            let count = ready!(self.transport.write_with(
+                outbox.unsent(),
+                outbox.packet_size,
+                &mut write
+            ))?;
+            outbox.advance(count);
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// Reads once.
+    pub fn poll_fill(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        let count = ready!(self.transport.poll_read(cx, self.session.inbox.space()))?;
+        Poll::Ready(self.session.inbox.received(count))
+    }
+
+    /// The session's next event, reading as needed. Errors are left to the caller.
+    #[inline]
+    pub fn poll_session(&mut self, cx: &mut Context<'_>) -> Polled<Event> {
+        loop {
+            match self.session.next_event()? {
+                Some(event) => return Poll::Ready(Ok(event)),
+                None => ready!(self.poll_fill(cx))?,
+            }
+        }
+    }
+
+    /// Tells the server, without waiting, that the current request is no longer wanted.
+    pub fn abandon(&mut self) {
+        self.held.clear();
+        if self.session.is_ready() {
+            return;
+        }
+        if self.session.is_busy() {
+            self.transport.socket.set_patience(Patience::Endless);
+        }
+        let told = self.session.abandon(self.transport.committed());
+        // What does not fit in the socket's buffer now is sent by `poll_settle`.
+        let sent = told
+            .and_then(|()| self.session.discard())
+            .map(|()| self.flush_with(Socket::try_write));
+        if let Err(error) | Ok(Poll::Ready(Err(error))) = sent {
+            self.close(error);
+        }
+    }
+
+    /// Waits until the server has finished with everything that was abandoned.
+    pub fn poll_settle(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        self.check_open()?;
+        if self.session.is_ready() {
+            return Poll::Ready(Ok(()));
+        }
+        // The deadline outlives this call, or short timeouts around it would put it off for ever.
+        let timeout = self.config.settings().cancel_timeout;
+        self.transport.socket.start_deadline(timeout);
+        let settled = ready!(self.poll_discard(cx));
+        self.transport.socket.set_patience(Patience::Endless);
+        Poll::Ready(settled.map_err(|error| match error.kind() {
+            ErrorKind::Timeout => self.close(error.context(format_args!(
+                "the server did not confirm a cancellation or rollback within {timeout:?}, \
+                 so the connection was closed"
+            ))),
+            _ => self.close(error),
+        }))
+    }
+
+    fn poll_discard(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        loop {
+            self.session.discard()?;
+            ready!(self.poll_flush(cx))?;
+            if self.session.is_ready() {
+                return Poll::Ready(Ok(()));
+            }
+            ready!(self.poll_fill(cx))?;
+        }
+    }
+
+    /// Queues a request on a settled connection.
+    pub fn start(&mut self, request: Request) -> Result<(), Error> {
+        // The statement would otherwise run, and be committed, on its own.
+        if self.expects_transaction && !self.session.in_transaction() {
+            let text = "the transaction has already ended on the server, as after a deadlock";
+            return Err(Error::new(ErrorKind::Usage, text));
+        }
+        let timeout = self.config.settings().command_timeout;
+        self.transport
+            .socket
+            .set_patience(timeout.map_or(Patience::Endless, Patience::Silence));
+        self.session.start(request);
+        Ok(())
+    }
+
+    /// Sends the request.
+    pub fn poll_send(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        self.poll_flush(cx).map_err(|error| self.fail(error))
+    }
+
+    /// Waits for the reply to begin, and fails if it is nothing but errors. What it has seen is
+    /// kept for [`poll_event`](Self::poll_event).
+    pub fn poll_first_event(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        loop {
+            match ready!(self.poll_session(cx)).map_err(|error| self.fail(error))? {
+                event @ Event::Error(_) => self.held.push(event),
+                Event::Done(done) if done.is_error() && done.count().unwrap_or(0) == 0 => {}
+                Event::Done(done) if !self.held.is_empty() && done.count().is_none() => {}
+                Event::End => return Poll::Ready(self.outcome()),
+                event => {
+                    self.held.reserve_exact(1);
+                    self.held.push(event);
+                    self.held.reverse();
+                    return Poll::Ready(Ok(()));
+                }
+            }
+        }
+    }
+
+    /// The next part of the reply. In place of its end come the server's errors, if it sent any.
+    #[inline]
+    pub fn poll_event(&mut self, cx: &mut Context<'_>) -> Polled<Event> {
+        ready!(self.transport.socket.poll_budget(cx));
+        if let Some(event) = self.held.pop() {
+            return Poll::Ready(Ok(event));
+        }
+        Poll::Ready(match ready!(self.poll_session(cx)) {
+            Ok(Event::End) => self.outcome().map(|()| Event::End),
+            Ok(event) => Ok(event),
+            Err(error) => Err(self.fail(error)),
+        })
+    }
+
+    fn outcome(&mut self) -> Result<(), Error> {
+        self.check_open()?;
+        self.session.summary.take_outcome().map_err(|error| {
+            let is_fatal = error.messages().iter().any(|message| message.class >= 20);
+            if is_fatal { self.close(error) } else { error }
+        })
+    }
+
+    fn check_open(&self) -> Result<(), Error> {
+        match &self.closed {
+            Some(why) => Err(Error::new(
+                ErrorKind::Closed,
+                format!("the connection is closed: {why}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// A timeout costs the request, and any other failure the connection. Errors that the server
+    /// had sent by then often tell why.
+    #[cold]
+    fn fail(&mut self, error: Error) -> Error {
+        let error = error.with_messages(self.session.summary.take_errors());
+        if error.kind() != ErrorKind::Timeout {
+            return self.close(error);
+        }
+        self.abandon();
+        let timeout = self.config.settings().command_timeout.unwrap_or_default();
+        error.context(format_args!(
+            "the query was cancelled after {timeout:?} of silence"
+        ))
+    }
+
+    /// The server then ends whatever is running, and rolls back.
+    #[cold]
+    pub fn close(&mut self, cause: Error) -> Error {
+        self.transport.socket.shutdown();
+        self.session = Session::new(0);
+        self.held.clear();
+        self.closed.get_or_insert_with(|| cause.to_string().into());
+        cause
+    }
+}
+
+/// The use of a connection for one request. To drop it is to cancel whatever is left of that.
+///
+/// `C` is `&mut Connection` when a client lends its connection, and `Box<Connection>` when a future
+/// owns one.
+pub(crate) struct Turn<C: Holder>(C);
+
+pub(crate) trait Holder: DerefMut<Target = Connection> + Unpin {}
+
+impl Holder for &mut Connection {}
+impl Holder for Box<Connection> {}
+
+impl<C: Holder> Turn<C> {
+    pub fn new(mut connection: C) -> Self {
+        // The turn before may have been leaked rather than dropped.
+        connection.abandon();
+        Self(connection)
+    }
+}
+
+impl<C: Holder> Drop for Turn<C> {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
+}
+
+impl<C: Holder> Deref for Turn<C> {
+    type Target = Connection;
+
+    #[inline]
+    fn deref(&self) -> &Connection {
+        &self.0
+    }
+}
+
+impl<C: Holder> DerefMut for Turn<C> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Connection {
+        &mut self.0
+    }
+}

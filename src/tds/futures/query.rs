@@ -1,0 +1,166 @@
+//! Sending a request, and waiting for its reply to begin.
+
+use std::{
+    fmt,
+    future::Future,
+    mem,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use super::{POLLED_AGAIN, poll};
+use crate::{
+    tds::{
+        Error, Rows,
+        connection::{Connection, Holder, Turn},
+        protocol::{Event, Request},
+    },
+    trace,
+};
+
+/// ```text
+///   Unpolled ─▶ Settling ─▶ Sending ─▶ Awaiting ─▶ Resolved
+/// ```
+///
+/// Settling waits only if the request before this one was dropped, and the server has yet to
+/// confirm that. Every state holds the [`Turn`], whose `Drop` is all that cancelling takes.
+pub(crate) enum Querying<C: Holder> {
+    Unpolled(Turn<C>, Result<Request, Error>),
+    Settling(Turn<C>, Request),
+    Sending(Turn<C>),
+    Awaiting(Turn<C>),
+    Resolved,
+}
+
+const NAMES: &[&str] = &["Unpolled", "Settling", "Sending", "Awaiting", "Resolved"];
+
+impl<C: Holder> Querying<C> {
+    /// A request that could not be encoded fails at the first poll.
+    pub fn new(connection: C, request: Result<Request, Error>) -> Self {
+        Self::Unpolled(Turn::new(connection), request)
+    }
+
+    /// The turn has to move from one variant to the next, so each arm takes the state by value,
+    /// and puts it back if it must wait. A `?` leaves `Resolved` behind.
+    fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Turn<C>, Error>> {
+        loop {
+            *self = match mem::replace(self, Self::Resolved) {
+                Self::Unpolled(turn, request) => Self::Settling(turn, request?),
+                Self::Settling(mut turn, request) => {
+                    if turn.poll_settle(cx)?.is_pending() {
+                        return self.wait(Self::Settling(turn, request));
+                    }
+                    turn.start(request)?;
+                    Self::Sending(turn)
+                }
+                Self::Sending(mut turn) => {
+                    if turn.poll_send(cx)?.is_pending() {
+                        return self.wait(Self::Sending(turn));
+                    }
+                    Self::Awaiting(turn)
+                }
+                Self::Awaiting(mut turn) => {
+                    if turn.poll_first_event(cx)?.is_pending() {
+                        return self.wait(Self::Awaiting(turn));
+                    }
+                    return Poll::Ready(Ok(turn));
+                }
+                Self::Resolved => panic!("{POLLED_AGAIN}"),
+            };
+            trace::state("Query", NAMES, self.index());
+        }
+    }
+
+    fn wait<T>(&mut self, state: Self) -> Poll<T> {
+        *self = state;
+        Poll::Pending
+    }
+
+    fn index(&self) -> usize {
+        match self {
+            Self::Unpolled(..) => 0,
+            Self::Settling(..) => 1,
+            Self::Sending(_) => 2,
+            Self::Awaiting(_) => 3,
+            Self::Resolved => 4,
+        }
+    }
+}
+
+impl<C: Holder> Future for Querying<C> {
+    type Output = Result<Turn<C>, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let output = ready!(self.advance(cx));
+        trace::state("Query", NAMES, self.index());
+        Poll::Ready(output)
+    }
+}
+
+/// The future of [`Client::query`](crate::tds::Client::query) and
+/// [`Client::call`](crate::tds::Client::call). To drop it cancels the request.
+#[must_use = "a future does nothing until it is polled"]
+pub struct Query<'a>(pub(crate) Querying<&'a mut Connection>);
+
+impl<'a> Future for Query<'a> {
+    type Output = Result<Rows<'a>, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        poll(&mut self.0, cx).map_ok(|turn| Rows { turn })
+    }
+}
+
+impl fmt::Debug for Query<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Query({})", NAMES[self.0.index()])
+    }
+}
+
+/// The future of [`Client::execute`](crate::tds::Client::execute). To drop it cancels the request.
+#[must_use = "a future does nothing until it is polled"]
+pub struct Execute<'a>(Executing<'a>);
+
+enum Executing<'a> {
+    Querying(Querying<&'a mut Connection>),
+    /// Reading past any rows, to the end of the reply.
+    Skipping(Turn<&'a mut Connection>),
+    Resolved,
+}
+
+impl<'a> Execute<'a> {
+    pub(crate) fn new(connection: &'a mut Connection, request: Result<Request, Error>) -> Self {
+        Self(Executing::Querying(Querying::new(connection, request)))
+    }
+
+    fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<u64, Error>> {
+        loop {
+            match &mut self.0 {
+                Executing::Querying(query) => {
+                    self.0 = Executing::Skipping(ready!(poll(query, cx))?)
+                }
+                Executing::Skipping(turn) => {
+                    if let Event::End = ready!(turn.poll_event(cx))? {
+                        return Poll::Ready(Ok(turn.session.summary.rows_affected));
+                    }
+                }
+                Executing::Resolved => panic!("{POLLED_AGAIN}"),
+            }
+        }
+    }
+}
+
+impl Future for Execute<'_> {
+    type Output = Result<u64, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let output = ready!(self.advance(cx));
+        self.0 = Executing::Resolved;
+        Poll::Ready(output)
+    }
+}
+
+impl fmt::Debug for Execute<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Execute").finish_non_exhaustive()
+    }
+}

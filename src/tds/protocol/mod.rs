@@ -1,0 +1,37 @@
+//! TDS 7.4 as a pure function of bytes: no socket, clock or `Waker` comes in here.
+//!
+//! Outwards, a [`request`] is cut into packets by the [`outbox`]. Inwards, the [`inbox`] strips
+//! the packet headers, [`token`] splits what is left, and [`cells`] finds each value of a row,
+//! which [`decode`] reads only when asked. The [`session`] joins the two directions, and knows
+//! whose turn it is. Section numbers refer to Microsoft's specification, MS-TDS.
+
+pub(crate) mod browser;
+mod cells;
+mod collation;
+mod column;
+pub(crate) mod decode;
+mod encode;
+mod inbox;
+pub(crate) mod login;
+mod outbox;
+pub(crate) mod prelogin;
+mod reader;
+mod request;
+mod session;
+mod summary;
+mod token;
+
+pub(crate) use cells::Span;
+pub use column::Column;
+pub(crate) use column::Kind;
+pub(crate) use outbox::PacketType;
+pub(crate) use request::{Request, TransactionCommand};
+pub(crate) use session::{Event, Session};
+pub(crate) use summary::Summary;
+pub use token::Done;
+pub(crate) use token::Route;
+
+/// A packet starts with its type, status, big-endian length, SPID, number and a zero (2.2.3.1).
+const HEADER_SIZE: usize = 8;
+/// The status bit of a message's last packet.
+const END_OF_MESSAGE: u8 = 0x01;

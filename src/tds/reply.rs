@@ -1,0 +1,100 @@
+//! A whole reply, kept in memory.
+
+use std::{mem, sync::Arc};
+
+use super::{
+    Column, Error, FromSql, Message, OwnedRow,
+    protocol::{Event, Session, Summary},
+};
+
+/// All that a request returned, from [`Rows::collect`](super::Rows::collect) or
+/// [`execute_query`](super::execute_query).
+#[derive(Clone, Debug)]
+pub struct Reply {
+    result_sets: Vec<ResultSet>,
+    messages: Vec<Message>,
+    summary: Summary,
+}
+
+impl Reply {
+    /// The result sets in order, empty ones included.
+    pub fn result_sets(&self) -> &[ResultSet] {
+        &self.result_sets
+    }
+
+    /// The rows of all result sets.
+    pub fn rows(&self) -> impl Iterator<Item = &OwnedRow> {
+        self.result_sets.iter().flat_map(ResultSet::rows)
+    }
+
+    /// The output of `PRINT`, and warnings.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// How many rows were inserted, updated or deleted.
+    pub fn rows_affected(&self) -> u64 {
+        self.summary.rows_affected
+    }
+
+    /// What the last procedure to end passed to `RETURN`.
+    pub fn return_status(&self) -> Option<i32> {
+        self.summary.return_status
+    }
+
+    /// The value of an [`Argument::output`](super::Argument::output).
+    pub fn output<'a, T: FromSql<'a>>(&'a self, name: &str) -> Result<T, Error> {
+        self.summary.output(name)
+    }
+
+    pub(crate) fn new() -> Self {
+        Self {
+            result_sets: Vec::new(),
+            messages: Vec::new(),
+            summary: Summary::default(),
+        }
+    }
+
+    pub(crate) fn keep(&mut self, event: Event, session: &Session) {
+        // The caller may have read the first result set's columns before collecting the rest.
+        let starts_set = match event {
+            Event::Row => self.result_sets.is_empty(),
+            _ => matches!(event, Event::Columns),
+        };
+        if let Some(columns) = session.columns().filter(|_| starts_set) {
+            self.result_sets.push(ResultSet {
+                columns: Arc::clone(columns),
+                rows: Vec::new(),
+            });
+        }
+        match (event, self.result_sets.last_mut()) {
+            (Event::Row, Some(set)) => set.rows.extend(session.row().map(|row| row.to_owned())),
+            (Event::Info(message), _) => self.messages.push(*message),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn finish(&mut self, session: &mut Session) -> Self {
+        self.summary = mem::take(&mut session.summary);
+        mem::replace(self, Self::new())
+    }
+}
+
+/// The columns and rows of one `SELECT`.
+#[derive(Clone, Debug)]
+pub struct ResultSet {
+    columns: Arc<[Column]>,
+    rows: Vec<OwnedRow>,
+}
+
+impl ResultSet {
+    /// The columns, which are known even if there are no rows.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The rows.
+    pub fn rows(&self) -> &[OwnedRow] {
+        &self.rows
+    }
+}

@@ -1,0 +1,183 @@
+//! A rustls session, fed with bytes. It knows nothing of sockets.
+
+use std::{
+    io::{self, Read, Write},
+    mem,
+    ops::Range,
+    sync::{Arc, OnceLock},
+    task::{Poll, ready},
+};
+
+use rustls::{ClientConfig, ClientConnection, client::Resumption, pki_types::ServerName};
+
+use super::{Polled, verify};
+use crate::tds::{Config, Encrypt, Error, ErrorKind, config::Settings};
+
+pub(crate) const AVAILABLE: bool = true;
+
+/// Loading the system's roots takes milliseconds, so a `Config` and its clones do it once.
+pub(crate) type Cache = OnceLock<Arc<ClientConfig>>;
+
+pub(crate) fn check_available(_: Encrypt) -> Result<(), Error> {
+    Ok(())
+}
+
+pub(crate) struct Tls {
+    session: ClientConnection,
+    /// Records as read from the socket, and the part that rustls has not seen.
+    incoming: Vec<u8>,
+    unseen: Range<usize>,
+    /// Records on their way out, how much of them has left, and how much plain text they hold.
+    outgoing: Vec<u8>,
+    written: usize,
+    committed: usize,
+}
+
+impl Tls {
+    pub fn new(config: &Config, host: &str) -> Result<Self, Error> {
+        let settings = config.settings();
+        let shared = match settings.tls.get() {
+            Some(shared) => shared,
+            None => client_config(settings).map(|made| settings.tls.get_or_init(|| made))?,
+        };
+        // JDBC strings for Azure name the certificate's wildcard. The host matches that as it is.
+        let name = settings
+            .host_in_certificate
+            .as_deref()
+            .filter(|name| !name.starts_with("*."));
+        let name = name.unwrap_or_else(|| host.split('%').next().unwrap_or(host));
+        let name = ServerName::try_from(name.to_owned()).map_err(|_| {
+            Error::new(ErrorKind::Tls, "a certificate cannot have this host's name")
+        })?;
+        Ok(Self {
+            session: ClientConnection::new(Arc::clone(shared), name).map_err(failure)?,
+            incoming: Vec::new(),
+            unseen: 0..0,
+            outgoing: Vec::new(),
+            written: 0,
+            committed: 0,
+        })
+    }
+
+    pub fn is_handshaking(&self) -> bool {
+        self.session.is_handshaking()
+    }
+
+    /// Takes in the server's part of the handshake.
+    pub fn absorb(&mut self, mut records: &[u8]) -> Result<(), Error> {
+        while !records.is_empty() {
+            let count = feed(&mut self.session, records)?;
+            records = &records[count..];
+        }
+        Ok(())
+    }
+
+    /// The records that we have to send now.
+    pub fn take_flight(&mut self) -> Vec<u8> {
+        let mut flight = Vec::new();
+        while self.session.wants_write() && self.session.write_tls(&mut flight).is_ok() {}
+        flight
+    }
+
+    pub fn committed(&self) -> usize {
+        self.committed
+    }
+
+    /// Decrypts at least one byte into `buffer`, with records from `read`.
+    pub fn poll_read(
+        &mut self,
+        buffer: &mut [u8],
+        mut read: impl FnMut(&mut [u8]) -> Polled<usize>,
+    ) -> Polled<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.session.reader().read(&mut buffer[filled..]) {
+                Ok(count @ 1..) => filled += count,
+                Ok(0) if filled > 0 => break,
+                Ok(0) => return Poll::Ready(Err(closed())),
+                Err(_) if !self.unseen.is_empty() => {
+                    self.unseen.start +=
+                        feed(&mut self.session, &self.incoming[self.unseen.clone()])?;
+                }
+                Err(_) if filled > 0 => break,
+                Err(_) => {
+                    // It grows and shrinks with the caller's buffer, which is sized by use.
+                    self.incoming
+                        .resize(buffer.len().next_power_of_two().max(2048), 0);
+                    self.unseen = 0..ready!(read(&mut self.incoming))?;
+                }
+            }
+        }
+        Poll::Ready(Ok(filled))
+    }
+
+    /// Encrypts `plain` and writes it through `write`. After `Pending`, the next call must start
+    /// with the same bytes.
+    pub fn poll_write(
+        &mut self,
+        plain: &[u8],
+        mut write: impl FnMut(&[u8]) -> Polled<usize>,
+    ) -> Polled<usize> {
+        if self.committed == 0 {
+            self.session
+                .writer()
+                .write_all(plain)
+                .map_err(|cause| Error::io("TLS", cause))?;
+            (self.outgoing, self.written, self.committed) = (self.take_flight(), 0, plain.len());
+        }
+        while self.written < self.outgoing.len() {
+            self.written += ready!(write(&self.outgoing[self.written..]))?;
+        }
+        self.outgoing = Vec::new();
+        Poll::Ready(Ok(mem::take(&mut self.committed)))
+    }
+}
+
+/// Returns how many bytes rustls took.
+fn feed(session: &mut ClientConnection, mut records: &[u8]) -> Result<usize, Error> {
+    let count = session
+        .read_tls(&mut records)
+        .map_err(|cause| Error::io("TLS", cause))?;
+    session.process_new_packets().map_err(failure)?;
+    if count == 0 { Err(closed()) } else { Ok(count) }
+}
+
+fn client_config(settings: &Settings) -> Result<Arc<ClientConfig>, Error> {
+    let strict = settings.encrypt == Encrypt::Strict;
+    // SQL Server speaks TLS 1.3 only in TDS 8.0.
+    let versions = if strict {
+        rustls::ALL_VERSIONS
+    } else {
+        &[&rustls::version::TLS12]
+    };
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let mut config = ClientConfig::builder_with_provider(Arc::clone(&provider))
+        .with_protocol_versions(versions)
+        .map_err(failure)?
+        .dangerous()
+        .with_custom_certificate_verifier(verify::verifier(settings, provider)?)
+        .with_no_client_auth();
+    // A resumed handshake ends with our flight, not the server's, which the login does not expect.
+    config.resumption = Resumption::disabled();
+    if strict {
+        config.alpn_protocols = vec![b"tds/8.0".to_vec()];
+    }
+    Ok(Arc::new(config))
+}
+
+fn closed() -> Error {
+    let cause = io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed it");
+    Error::io("the connection was lost", cause)
+}
+
+fn failure(error: rustls::Error) -> Error {
+    let text = match error {
+        rustls::Error::InvalidCertificate(problem) => verify::refusal(&problem),
+        rustls::Error::PeerIncompatible(_)
+        | rustls::Error::AlertReceived(
+            rustls::AlertDescription::HandshakeFailure | rustls::AlertDescription::ProtocolVersion,
+        ) => format!("TLS failed ({error}); the server must offer TLS 1.2 with ECDHE and AES-GCM"),
+        _ => format!("TLS failed: {error}"),
+    };
+    Error::new(ErrorKind::Tls, text)
+}

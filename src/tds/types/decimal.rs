@@ -1,0 +1,90 @@
+//! Exact numbers of up to 38 digits.
+
+use std::{fmt, str::FromStr};
+
+use crate::tds::Error;
+
+const MAX_DIGITS: u8 = 38;
+
+/// An exact `decimal`, `numeric` or `money`: a mantissa of up to 38 digits, divided by ten to
+/// the power of a scale. It displays at its scale, and compares by value.
+///
+/// ```
+/// use unpolled::tds::Decimal;
+///
+/// let price: Decimal = "-0.50".parse()?;
+/// assert_eq!((price.mantissa(), price.scale()), (-50, 2));
+/// assert_eq!(price.to_string(), "-0.50");
+/// # Ok::<(), unpolled::tds::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Decimal {
+    mantissa: i128,
+    scale: u8,
+}
+
+impl Decimal {
+    /// `mantissa` / 10<sup>`scale`</sup>, or `None` if either is beyond 38 digits.
+    pub fn new(mantissa: i128, scale: u8) -> Option<Self> {
+        let fits = scale <= MAX_DIGITS && mantissa.unsigned_abs() < 10u128.pow(MAX_DIGITS.into());
+        fits.then_some(Self { mantissa, scale })
+    }
+
+    /// The digits, without the point.
+    pub fn mantissa(self) -> i128 {
+        self.mantissa
+    }
+
+    /// How many digits follow the point.
+    pub fn scale(self) -> u8 {
+        self.scale
+    }
+
+    /// The least precision that holds this value at its scale.
+    pub(crate) fn precision(self) -> u8 {
+        let digits = self.mantissa.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
+        self.scale.max(digits as u8)
+    }
+
+    /// The whole part, and the fraction at scale 38.
+    fn key(&self) -> (i128, i128) {
+        let one = 10i128.pow(self.scale.into());
+        let widen = 10i128.pow((MAX_DIGITS - self.scale).into());
+        (self.mantissa / one, self.mantissa % one * widen)
+    }
+}
+
+super::compare_by_key!(Decimal);
+
+impl From<i64> for Decimal {
+    fn from(value: i64) -> Self {
+        Self {
+            mantissa: value.into(),
+            scale: 0,
+        }
+    }
+}
+
+impl FromStr for Decimal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let mantissa = format!("{whole}{fraction}").parse().ok();
+        mantissa
+            .filter(|_| !fraction.starts_with(['+', '-']))
+            .and_then(|mantissa| Self::new(mantissa, fraction.len().try_into().ok()?))
+            .ok_or_else(|| Error::conversion("not a decimal number of at most 38 digits"))
+    }
+}
+
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scale = usize::from(self.scale);
+        let mut digits = format!("{:01$}", self.mantissa.unsigned_abs(), scale + 1);
+        if scale > 0 {
+            digits.insert(digits.len() - scale, '.');
+        }
+        f.pad_integral(self.mantissa >= 0, "", &digits)
+    }
+}

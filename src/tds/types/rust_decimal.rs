@@ -1,0 +1,42 @@
+//! Conversions for the `rust_decimal` crate, whose numbers have 96 bits and up to 28 places.
+
+use super::{Cell, Decimal, FromSql, Parameter, ToSql};
+use crate::tds::Error;
+
+impl FromSql<'_> for ::rust_decimal::Decimal {
+    fn from_sql(cell: Cell<'_>) -> Result<Self, Error> {
+        let exact = Decimal::from_sql(cell)?;
+        let (mut mantissa, mut scale) = (exact.mantissa(), u32::from(exact.scale()));
+        loop {
+            match Self::try_from_i128_with_scale(mantissa, scale) {
+                Ok(value) => return Ok(value),
+                // Trailing zeros can go without changing the value.
+                Err(_) if scale > 0 && mantissa % 10 == 0 => {
+                    (mantissa, scale) = (mantissa / 10, scale - 1);
+                }
+                Err(_) => {
+                    return Err(Error::conversion(format!(
+                        "{exact} does not fit rust_decimal"
+                    )));
+                }
+            }
+        }
+    }
+}
+
+impl ToSql for ::rust_decimal::Decimal {
+    fn to_sql(&self) -> Result<Parameter<'_>, Error> {
+        let exact = self
+            .scale()
+            .try_into()
+            .ok()
+            .and_then(|scale| Decimal::new(self.mantissa(), scale));
+        exact
+            .map(Parameter::from)
+            .ok_or_else(|| Error::conversion("more than 38 digits"))
+    }
+
+    fn null() -> Parameter<'static> {
+        Decimal::null()
+    }
+}
