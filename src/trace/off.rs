@@ -28,7 +28,15 @@ impl Tracer {
     }
 
     /// A task's waker has been called, and is about to take effect.
+    #[allow(dead_code)]
     pub(crate) fn woken(&self, _task: TaskKey) {}
+
+    /// Wraps the one atomic step by which a wake takes effect, and nothing else.
+    #[allow(dead_code)]
+    #[inline(always)]
+    pub(crate) fn wake(&self, _task: TaskKey, notify: impl FnOnce() -> bool) -> bool {
+        notify()
+    }
 
     /// This thread is about to run as the worker with this index.
     pub(crate) fn worker_started(&self, _index: usize) {}
