@@ -1,0 +1,212 @@
+//! Fills a table from a CSV file.
+
+use std::io;
+use std::path::Path;
+
+use csv::{ReaderBuilder, StringRecord};
+use rusqlite::Connection;
+
+use super::Sample;
+use crate::message::{Message, excerpt};
+use crate::value::convert::assign;
+use crate::value::datetime::Moment;
+use crate::value::text::{self, same_name};
+use crate::value::{Column, Type, Value, ValueRef};
+
+const MAX_FILE: u64 = 256 << 20;
+/// Columns of the real tables that the demo server leaves out.
+const LEFT_OUT: [&str; 4] = [
+    "AdditionalContactInfo",
+    "Demographics",
+    "SpatialLocation",
+    "rowguid",
+];
+
+pub(crate) fn load(sqlite: &Connection, table: &Sample, path: &Path) -> io::Result<()> {
+    let problem = |problem: String| {
+        io::Error::new(
+            io::ErrorKind::InvalidInput,
+            format!("{}: {problem}", path.display()),
+        )
+    };
+    fill(sqlite, table, &read(path).map_err(problem)?).map_err(problem)
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    use io::Read;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > MAX_FILE {
+        return Err(format!("the file is larger than {} MiB", MAX_FILE >> 20));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    match text.lines().position(|line| {
+        line.contains('\0') || (malformed && line.contains(char::REPLACEMENT_CHARACTER))
+    }) {
+        Some(line) => Err(format!(
+            "line {} is not UTF-8 text; save the file as UTF-8",
+            line + 1
+        )),
+        None => Ok(text),
+    }
+}
+
+fn fill(sqlite: &Connection, table: &Sample, text: &str) -> Result<(), String> {
+    let internal = |error: Message| error.text;
+    let columns = table.columns().map_err(internal)?;
+    // The header is the first line that names the key. Titles may stand above it.
+    let key = &columns[0].name;
+    let header = text
+        .lines()
+        .enumerate()
+        .find(|(_, line)| line.to_lowercase().contains(&key.to_lowercase()));
+    let (titles, header) = header.ok_or_else(|| {
+        format!(
+            "no line is a header with the columns of {}, such as {key}",
+            table.name
+        )
+    })?;
+    let delimiter = [b'|', b'\t', b';', b',']
+        .into_iter()
+        .max_by_key(|delimiter| header.bytes().filter(|byte| byte == delimiter).count());
+    let body = text.splitn(titles + 1, '\n').last().unwrap_or_default();
+    let reader = ReaderBuilder::new()
+        .delimiter(delimiter.unwrap_or(b','))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(body.as_bytes());
+
+    let transaction = sqlite
+        .unchecked_transaction()
+        .map_err(|error| error.to_string())?;
+    let mut insert = table.inserter(sqlite).map_err(internal)?;
+    let mut layout = None;
+    for record in reader.into_records() {
+        let record = record.map_err(|error| error.to_string())?;
+        // A record's position is that of any empty lines before it.
+        let (line, byte) = record.position().map_or((0, 0), |position| {
+            (position.line() as usize, position.byte() as usize)
+        });
+        let at_line = |problem: String| {
+            format!(
+                "line {}: {problem}",
+                titles
+                    + line
+                    + body[byte..]
+                        .bytes()
+                        .take_while(|byte| *byte == b'\n')
+                        .count()
+            )
+        };
+        let Some((places, width)) = &layout else {
+            layout = Some((
+                places(&columns, &record).map_err(at_line)?,
+                used_width(&record),
+            ));
+            continue;
+        };
+        if used_width(&record) == 0 {
+            continue;
+        }
+        if record.len() < *width || used_width(&record) > *width {
+            return Err(at_line(format!(
+                "there are {} fields, and the header has {width}",
+                record.len()
+            )));
+        }
+        let row: Result<Vec<Value>, String> = columns
+            .iter()
+            .zip(places)
+            .map(|(column, place)| cell(column, &record[*place]))
+            .collect();
+        insert
+            .execute(rusqlite::params_from_iter(row.map_err(at_line)?))
+            .map_err(|error| match Message::from(error) {
+                error if error.number == 2627 => {
+                    at_line(format!("{key} {} is there twice", &record[places[0]]))
+                }
+                error => at_line(error.text),
+            })?;
+    }
+    transaction.commit().map_err(|error| error.to_string())
+}
+
+/// The number of fields, without the empty ones at the end that spreadsheets add.
+fn used_width(record: &StringRecord) -> usize {
+    (0..record.len())
+        .rfind(|at| !record[*at].trim().is_empty())
+        .map_or(0, |last| last + 1)
+}
+
+/// Where in each record each column is.
+fn places(columns: &[Column], header: &StringRecord) -> Result<Vec<usize>, String> {
+    let names: Vec<&str> = header
+        .iter()
+        .take(used_width(header))
+        .map(str::trim)
+        .collect();
+    let mut places = Vec::new();
+    for column in columns {
+        let mut found = (0..names.len()).filter(|at| same_name(names[*at], &column.name));
+        places.push(
+            found
+                .next()
+                .ok_or_else(|| format!("the header lacks the column {}", column.name))?,
+        );
+        if found.next().is_some() {
+            return Err(format!("the header has {} twice", column.name));
+        }
+    }
+    let unknown = |at: &usize| {
+        !places.contains(at) && !LEFT_OUT.iter().any(|name| same_name(name, names[*at]))
+    };
+    match (0..names.len()).find(unknown) {
+        Some(at) => Err(format!(
+            "the table has no column '{}' (field {}); remove it from the file",
+            excerpt(names[at]),
+            at + 1
+        )),
+        None => Ok(places),
+    }
+}
+
+fn cell(column: &Column, field: &str) -> Result<Value, String> {
+    let Column { name, ty, nullable } = column;
+    let field = if ty.is_text() { field } else { field.trim() };
+    // SSMS writes NULL as a word. In a column that forbids NULL, it can only be somebody's name.
+    if *nullable && (field.is_empty() || field == "NULL") {
+        return Ok(Value::Null);
+    }
+    let value = match ty {
+        _ if field.is_empty() => return Err(format!("{name} is empty, and may not be NULL")),
+        // 01/02/2024 is another day in each country.
+        Type::DateTime => Moment::parse(field, false)
+            .filter(|moment| {
+                moment.offset == 0
+                    && field.starts_with(|c: char| c.is_ascii_digit())
+                    && !field.get(..3).is_some_and(|start| start.contains(':'))
+            })
+            .and_then(|moment| moment.store(*ty).ok()),
+        _ => assign(
+            ValueRef::Text(field.as_bytes()),
+            Type::text(true, None),
+            *ty,
+            name,
+        )
+        .ok(),
+    };
+    value.ok_or_else(|| {
+        let expected = match ty {
+            Type::DateTime => {
+                "a date with the year first, such as 2024-01-31 or 2024-01-31 13:45:00".to_owned()
+            }
+            Type::Bit => "0 or 1".to_owned(),
+            Type::Int => "a whole number in plain digits, which fits an int".to_owned(),
+            _ => format!("{ty}, and this has {} characters", text::length(field)),
+        };
+        format!("{name} is '{}', but must be {expected}", excerpt(field))
+    })
+}

@@ -1,0 +1,468 @@
+//! Statements that change tables.
+
+use sqlparser::ast::{Expr, Ident, SelectItem, SetExpr};
+
+use super::query::columns;
+use super::{Scope, Source, Table, Translator, Typed, join, quote_name, quote_text};
+use crate::message::{Message, Result};
+use crate::parse::{Change, ColumnDefinition, Index, Selection, TableDefinition, TableName, Write};
+use crate::value::text::same_name;
+use crate::value::{Column, Type};
+use crate::wire::reply::Command;
+
+/// What SQLite is to do for one statement.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// Statements with no parameters and no rows, to run first.
+    pub setup: Vec<String>,
+    /// The statement whose rows are counted.
+    pub change: Option<(Command, String)>,
+    /// The columns of its OUTPUT clause.
+    pub output: Vec<Column>,
+    /// It returns each row's new identity as one more column.
+    pub returns_identity: bool,
+    /// A counter of identity values that starts afresh.
+    pub restarts: Option<String>,
+    pub creates_temporary: bool,
+}
+
+impl Translator<'_> {
+    pub fn write(&mut self, write: &Write) -> Result<Plan> {
+        let run = |sql: String| Plan {
+            setup: vec![sql],
+            ..Plan::default()
+        };
+        match write {
+            Write::Insert {
+                table,
+                columns,
+                output,
+                source,
+            } => self.insert(table, columns, output, source.as_ref()),
+            Write::Change(change) => self.change(change),
+            Write::CreateTable(table) => self.create_table(table),
+            Write::CreateIndex(table, index) => {
+                create_index(table, &self.table(table)?, index).map(run)
+            }
+            Write::SelectInto(table, selection) => self.select_into(table, selection),
+            Write::Truncate(table) => {
+                self.table(table)?;
+                Ok(Plan {
+                    restarts: Some(self.counter(table)),
+                    ..run(format!("DELETE FROM {}", quote_name(&table.stored)))
+                })
+            }
+            Write::DropTable { table, if_exists } => {
+                if !if_exists && self.environment.table(table)?.is_none() {
+                    return Err(Message::error(
+                        3701,
+                        format!(
+                            "Cannot drop the table '{}', because it does not exist.",
+                            table.written
+                        ),
+                    )
+                    .class(11));
+                }
+                Ok(run(format!(
+                    "DROP TABLE IF EXISTS {}",
+                    quote_name(&table.stored)
+                )))
+            }
+        }
+    }
+
+    /// The name under which a table's identity values are counted.
+    fn counter(&self, table: &TableName) -> String {
+        let name = table.stored.to_lowercase();
+        if table.is_temporary() {
+            format!("{}{name}", self.environment.session_id())
+        } else {
+            name
+        }
+    }
+
+    /// The SQL for what `expr` puts into column `at`.
+    fn cell(&mut self, expr: &Expr, table: &Table, at: usize) -> Result<String> {
+        match expr {
+            Expr::Identifier(word)
+                if word.quote_style.is_none() && same_name(&word.value, "DEFAULT") =>
+            {
+                Ok(table.defaults[at]
+                    .clone()
+                    .unwrap_or_else(|| "NULL".to_owned()))
+            }
+            _ => Ok(assign(&self.value(expr)?, &table.columns[at])),
+        }
+    }
+
+    fn insert(
+        &mut self,
+        name: &TableName,
+        listed: &[Ident],
+        output: &[SelectItem],
+        source: Option<&Selection>,
+    ) -> Result<Plan> {
+        let table = self.table(name)?;
+        let identity = table.identity();
+        let targets: Vec<usize> = match listed {
+            [] => (0..table.columns.len())
+                .filter(|at| Some(*at) != identity)
+                .collect(),
+            _ => positions(&table, listed.iter().map(|column| column.value.as_str()))?,
+        };
+        if identity.is_some_and(|at| targets.contains(&at)) {
+            return Err(Message::error(
+                544,
+                format!(
+                    "Cannot insert explicit value for identity column in table '{}'.",
+                    name.bare
+                ),
+            ));
+        }
+        let check_width = |width: usize| match width == targets.len() {
+            true => Ok(()),
+            false => Err(Message::error(
+                213,
+                "Column name or number of supplied values does not match table definition.",
+            )),
+        };
+        let names = join(
+            targets
+                .iter()
+                .map(|at| quote_name(&table.columns[*at].name)),
+        );
+        let rows = match source.map(|source| (source, &*source.query.body)) {
+            None => "DEFAULT VALUES".to_owned(),
+            Some((_, SetExpr::Values(values))) if values.rows.len() > 1000 => {
+                return Err(Message::error(10738, "The number of row value expressions in the INSERT statement exceeds the maximum allowed number of 1000 row values.").class(15));
+            }
+            Some((_, SetExpr::Values(values))) => {
+                let mut rows = Vec::new();
+                for row in &values.rows {
+                    check_width(row.content.len())?;
+                    let cells = row
+                        .content
+                        .iter()
+                        .zip(&targets)
+                        .map(|(expr, at)| self.cell(expr, &table, *at));
+                    rows.push(format!("({})", join(cells.collect::<Result<Vec<_>>>()?)));
+                }
+                format!("({names}) VALUES {}", join(rows))
+            }
+            Some((source, _)) => {
+                let relation = self.selection(source)?;
+                check_width(relation.columns.len())?;
+                let cells = relation
+                    .projection()
+                    .into_iter()
+                    .zip(&targets)
+                    .map(|((_, value), at)| assign(&value, &table.columns[*at]));
+                format!("({names}) SELECT {} FROM ({})", join(cells), relation.sql)
+            }
+        };
+        let sql = format!("INSERT INTO {} {rows}", quote_name(&name.stored));
+        self.returning(Command::Insert, sql, &table, output, identity)
+    }
+
+    /// Finds the rows and their new values with a SELECT, and then changes them by row id.
+    fn change(&mut self, change: &Change) -> Result<Plan> {
+        let limit = change
+            .top
+            .as_ref()
+            .map_or(Ok("-1".to_owned()), |count| self.row_count(count))?;
+        self.scopes.push(Scope::default());
+        let mut from = self.from(&change.from)?;
+        let target = |scope: &Scope| {
+            let tables = || {
+                scope
+                    .sources
+                    .iter()
+                    .filter_map(|source| Some((source, source.table.as_ref()?)))
+            };
+            let by_alias =
+                tables().find(|(source, _)| same_name(&source.name, &change.table.written));
+            let found = by_alias.or_else(|| {
+                tables().find(|(_, table)| same_name(&table.stored, &change.table.stored))
+            });
+            found.map(|(source, table)| (source.alias.clone(), table.clone()))
+        };
+        if target(self.scope()).is_none() {
+            let own = self.stored(change.table.clone(), None)?;
+            from = join([from, own].into_iter().filter(|sql| !sql.is_empty()));
+        }
+        let (alias, name) =
+            target(self.scope()).ok_or_else(|| Message::syntax(&change.table.written))?;
+        let table = self.table(&name)?;
+        let filter = self.filter(change.filter.as_ref())?;
+
+        let targets = positions(
+            &table,
+            change.assignments.iter().map(|(column, _)| column.as_str()),
+        )?;
+        let (mut found, mut settings) =
+            (vec![format!("{alias}._rowid_ AS \"row id\"")], Vec::new());
+        for ((column, value), at) in change.assignments.iter().zip(targets) {
+            if table.identity() == Some(at) {
+                return Err(Message::error(
+                    8102,
+                    format!("Cannot update identity column '{column}'."),
+                ));
+            }
+            found.push(format!("{} AS \"new {at}\"", self.cell(value, &table, at)?));
+            settings.push(format!(
+                "{} = \"new {at}\"",
+                quote_name(&table.columns[at].name)
+            ));
+        }
+        if self.scopes.pop().is_some_and(|scope| scope.aggregated) {
+            return Err(Message::error(
+                157,
+                "An aggregate may not appear in the set list of an UPDATE statement.",
+            )
+            .class(15));
+        }
+        let (stored, found) = (
+            quote_name(&name.stored),
+            format!("SELECT {} FROM {from}{filter} LIMIT {limit}", join(found)),
+        );
+        let (command, sql) = if settings.is_empty() {
+            (
+                Command::Delete,
+                format!("DELETE FROM {stored} WHERE _rowid_ IN ({found})"),
+            )
+        } else {
+            (
+                Command::Update,
+                format!(
+                    "UPDATE {stored} SET {} FROM ({found}) WHERE {stored}._rowid_ = \"row id\"",
+                    join(settings)
+                ),
+            )
+        };
+        self.returning(command, sql, &table, &change.output, None)
+    }
+
+    fn returning(
+        &mut self,
+        command: Command,
+        mut sql: String,
+        table: &Table,
+        output: &[SelectItem],
+        identity: Option<usize>,
+    ) -> Result<Plan> {
+        self.enter_row(
+            if let Command::Delete = command {
+                "deleted"
+            } else {
+                "inserted"
+            },
+            &table.columns,
+        );
+        let items = match output {
+            [] => Vec::new(),
+            _ => self
+                .projection(output)
+                .map_err(|error| match error.number {
+                    107 | 4104 => Message::unsupported(
+                        "OUTPUT of anything but the rows as inserted, updated or deleted",
+                    ),
+                    _ => error,
+                })?,
+        };
+        let returned = items.iter().map(|(_, value)| value.sql.clone());
+        let returned = join(returned.chain(identity.map(|at| quote_name(&table.columns[at].name))));
+        if !returned.is_empty() {
+            sql += &format!(" RETURNING {returned}");
+        }
+        Ok(Plan {
+            change: Some((command, sql)),
+            output: columns(&items),
+            returns_identity: identity.is_some(),
+            ..Plan::default()
+        })
+    }
+
+    /// Brings into scope the row at hand, whose columns SQLite knows by their bare names.
+    fn enter_row(&mut self, name: &str, columns: &[Column]) {
+        let columns = columns
+            .iter()
+            .map(|column| (column.clone(), quote_name(&column.name)))
+            .collect();
+        self.scope().sources = vec![Source {
+            name: name.to_owned(),
+            table: None,
+            alias: String::new(),
+            columns,
+        }];
+    }
+
+    fn select_into(&mut self, name: &TableName, selection: &Selection) -> Result<Plan> {
+        let relation = self.selection(selection)?;
+        if relation.columns.iter().any(|column| column.name.is_empty()) {
+            return Err(Message::error(1038, "An object or column name is missing or empty. For SELECT INTO statements, verify each column has a name.").class(15));
+        }
+        let columns = relation
+            .columns
+            .into_iter()
+            .map(|column| ColumnDefinition {
+                column,
+                default: None,
+                identity: None,
+            })
+            .collect();
+        let plan = self.create_table(&TableDefinition {
+            name: name.clone(),
+            columns,
+            keys: Vec::new(),
+            checks: Vec::new(),
+        })?;
+        Ok(Plan {
+            change: Some((
+                Command::SelectInto,
+                format!("INSERT INTO {} {}", quote_name(&name.stored), relation.sql),
+            )),
+            ..plan
+        })
+    }
+
+    /// SQLite's schema is the only catalogue: it keeps each column's T-SQL type as its declared type.
+    fn create_table(&mut self, definition: &TableDefinition) -> Result<Plan> {
+        let name = &definition.name;
+        if self.environment.table(name)?.is_some() {
+            return Err(Message::error(
+                2714,
+                format!(
+                    "There is already an object named '{}' in the database.",
+                    name.bare
+                ),
+            ));
+        }
+        let table = Table {
+            id: 0,
+            columns: definition
+                .columns
+                .iter()
+                .map(|each| each.column.clone())
+                .collect(),
+            defaults: Vec::new(),
+        };
+        positions(
+            &table,
+            table.columns.iter().map(|column| column.name.as_str()),
+        )?;
+        let mut elements = Vec::new();
+        for ColumnDefinition {
+            column,
+            default,
+            identity,
+        } in &definition.columns
+        {
+            let default = match (identity, default) {
+                (Some(_), _) if !column.ty.is_integer() => {
+                    return Err(Message::unsupported(
+                        "an identity column that is not an integer",
+                    ));
+                }
+                (Some((seed, step)), _) => format!(
+                    "t_identity({}, {seed}, {step}, '{}')",
+                    quote_text(&self.counter(name)),
+                    column.ty
+                ),
+                (None, Some(default)) => assign(&self.value(default)?, column),
+                (None, None) => "NULL".to_owned(),
+            };
+            let null = if column.nullable { "" } else { " NOT NULL" };
+            elements.push(format!(
+                "{} \"{}\"{}{null} DEFAULT ({default})",
+                quote_name(&column.name),
+                column.ty,
+                column.ty.collate()
+            ));
+        }
+        self.enter_row(&name.bare, &table.columns);
+        for (name, condition) in &definition.checks {
+            elements.push(format!(
+                "CONSTRAINT {} CHECK ({})",
+                quote_name(name),
+                self.condition(condition)?
+            ));
+        }
+        let kind = if name.is_temporary() {
+            "TEMP TABLE"
+        } else {
+            "TABLE"
+        };
+        let mut setup = vec![format!(
+            "CREATE {kind} {} ({})",
+            quote_name(&name.stored),
+            join(elements)
+        )];
+        for key in &definition.keys {
+            setup.push(create_index(name, &table, key)?);
+        }
+        Ok(Plan {
+            setup,
+            restarts: Some(self.counter(name)),
+            creates_temporary: name.is_temporary(),
+            ..Plan::default()
+        })
+    }
+}
+
+fn positions<'a>(table: &Table, names: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
+    let mut found = Vec::new();
+    for name in names {
+        let at = table.position(name)?;
+        if found.contains(&at) {
+            return Err(Message::error(
+                264,
+                format!("The column name '{name}' is specified more than once."),
+            ));
+        }
+        found.push(at);
+    }
+    Ok(found)
+}
+
+fn assign(value: &Typed, column: &Column) -> String {
+    match column.ty {
+        Type::Text { .. } | Type::Binary(_) => format!(
+            "t_assign({}, '{}', '{}', {})",
+            value.sql,
+            value.ty,
+            column.ty,
+            quote_text(&column.name)
+        ),
+        ty => value.cast(ty),
+    }
+}
+
+fn create_index(name: &TableName, table: &Table, index: &Index) -> Result<String> {
+    let keys = positions(table, index.columns.iter().map(String::as_str))?
+        .into_iter()
+        .map(|at| {
+            let Column { name, ty, nullable } = &table.columns[at];
+            let name = quote_name(name);
+            // In SQLite no NULL is a duplicate of another. In SQL Server it is.
+            if *nullable && index.unique {
+                format!("{name} IS NULL, ifnull({name}, 0){}", ty.collate())
+            } else {
+                name
+            }
+        });
+    let kind = if index.unique {
+        "UNIQUE INDEX"
+    } else {
+        "INDEX"
+    };
+    let label = quote_name(&format!(
+        "{}({}) {kind}",
+        name.stored,
+        index.columns.join(", ")
+    ));
+    Ok(format!(
+        "CREATE {kind} IF NOT EXISTS {label} ON {} ({})",
+        quote_name(&name.stored),
+        join(keys)
+    ))
+}
