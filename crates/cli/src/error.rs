@@ -16,7 +16,7 @@ pub struct Failure {
 
 impl Failure {
     /// The work failed: status 1.
-    pub fn new(message: impl Display) -> Self {
+    pub fn failed(message: impl Display) -> Self {
         Self {
             message: message.to_string(),
             status: 1,
@@ -60,7 +60,13 @@ impl From<io::Error> for Failure {
         if error.kind() == io::ErrorKind::BrokenPipe {
             Self::silent(0)
         } else {
-            Self::new(error)
+            Self::failed(error)
         }
+    }
+}
+
+impl From<unpolled::tds::Error> for Failure {
+    fn from(error: unpolled::tds::Error) -> Self {
+        Self::failed(error)
     }
 }

@@ -1,7 +1,10 @@
 //! The `unpolled` tool.
 
+mod demo;
 mod error;
+mod query;
 mod serve;
+mod target;
 mod terminal;
 
 use std::process::ExitCode;
@@ -10,22 +13,33 @@ use clap::{Parser, Subcommand};
 
 use crate::error::Failure;
 
-/// A small async runtime and a SQL Server client on it. With no command, runs the demo.
+/// A small async runtime, and a SQL Server client on it. With no command, runs the demo.
 #[derive(Debug, Parser)]
-#[command(name = "unpolled", version)]
+#[command(name = "unpolled", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Exit status: 0 done, 1 a connection or SQL error, 2 a wrong call.")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+
+    #[command(flatten)]
+    demo: demo::Args,
 }
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Run four queries one after another and together, then race tasks against threads
+    Demo(demo::Args),
+    /// Run SQL and print the results
+    Query(query::Args),
     /// Run the demo server, and print a connection string that reaches it
     Serve(serve::Args),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let cli = Cli::parse();
+    let outcome = match cli.command.unwrap_or(Command::Demo(cli.demo)) {
+        Command::Demo(args) => demo::run(args),
+        Command::Query(args) => query::run(args),
         Command::Serve(args) => serve::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -56,12 +56,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
         .fold(builder, |builder, (table, file)| builder.load(table, file));
     let server = builder.start().map_err(|error| match error.kind() {
         io::ErrorKind::InvalidInput => Failure::usage(error),
-        _ => Failure::new(error),
+        _ => Failure::failed(error),
     })?;
 
     // Stopping by a return lets the server remove its temporary file.
     let (interrupt, interrupted) = mpsc::channel();
-    ctrlc::set_handler(move || _ = interrupt.send(())).map_err(Failure::new)?;
+    ctrlc::set_handler(move || _ = interrupt.send(())).map_err(Failure::failed)?;
     writeln!(io::stdout(), "{}", server.connection_string())?;
     if !args.listen.ip().is_loopback() {
         note(
@@ -72,5 +72,5 @@ pub fn run(args: Args) -> Result<(), Failure> {
         "The demo server is listening on {}. Ctrl-C stops it.",
         server.local_addr()
     ));
-    interrupted.recv().map_err(Failure::new)
+    interrupted.recv().map_err(Failure::failed)
 }

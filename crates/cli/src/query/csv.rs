@@ -1,0 +1,62 @@
+//! Results as CSV (RFC 4180, with LF). NULL is an empty field, and an empty text is `""`.
+
+use std::io::{self, Write};
+
+use unpolled::tds::{Column, Value};
+
+use super::{Format, Out};
+use crate::terminal::escape;
+
+pub(super) struct Csv {
+    /// A file or pipe gets the data exactly. A terminal must not obey it.
+    to_terminal: bool,
+    any_written: bool,
+}
+
+impl Csv {
+    pub fn new(to_terminal: bool) -> Self {
+        Self {
+            to_terminal,
+            any_written: false,
+        }
+    }
+}
+
+impl Format for Csv {
+    fn begin_set(&mut self, out: &mut Out, columns: &[Column]) -> io::Result<()> {
+        if std::mem::replace(&mut self.any_written, true) {
+            writeln!(out)?;
+        }
+        self.row(
+            out,
+            &columns
+                .iter()
+                .map(|column| Value::Text(column.name().to_owned()))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    fn row(&mut self, out: &mut Out, cells: &[Value]) -> io::Result<()> {
+        for (at, cell) in cells.iter().enumerate() {
+            if at > 0 {
+                out.write_all(b",")?;
+            }
+            match cell {
+                Value::Null => {}
+                Value::Text(text) if self.to_terminal => field(out, &escape(text))?,
+                Value::Text(text) => field(out, text)?,
+                other => write!(out, "{other}")?,
+            }
+        }
+        writeln!(out)
+    }
+}
+
+/// The `csv` crate's writer cannot quote one empty field and leave another bare.
+fn field(out: &mut Out, text: &str) -> io::Result<()> {
+    if text.is_empty() || text.contains([',', '"', '\n', '\r']) {
+        write!(out, "\"{}\"", text.replace('"', "\"\""))
+    } else {
+        out.write_all(text.as_bytes())
+    }
+}
