@@ -1,0 +1,175 @@
+//! A copy of what has been recorded, and the ways to save it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::thread::ThreadId;
+
+use super::event::{Event, Kind, Task, one_line};
+use super::{Warning, chrome, viewer};
+use crate::task::Schedule;
+use crate::{Handle, Runtime};
+
+/// What a runtime did, event by event. `Display` tells it as a story, a line for each.
+#[derive(Clone)]
+pub struct Trace {
+    pub(super) events: Vec<Event>,
+    pub(super) lost: u64,
+    pub(super) is_single_threaded: bool,
+    /// The workers first, in order, and then the others as they appear.
+    pub(super) threads: Vec<Lane>,
+    lanes: HashMap<ThreadId, usize>,
+}
+
+/// A thread, under a name that no other in the trace has.
+#[derive(Clone)]
+pub(super) struct Lane {
+    pub(super) name: String,
+    pub(super) worker: Option<usize>,
+}
+
+impl Trace {
+    /// How many events it holds.
+    pub fn event_count(&self) -> usize {
+        self.events.len()
+    }
+
+    /// How many earlier events were dropped to stay within the [capacity](super::Options::capacity).
+    pub fn lost_events(&self) -> u64 {
+        self.lost
+    }
+
+    /// The warnings that its events raised.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let events = self.events.iter();
+        events.flat_map(|event| Warning::of(&event.kind)).collect()
+    }
+
+    /// Writes one page, with a timeline and a stepper, that needs no network.
+    ///
+    /// # Errors
+    ///
+    /// If `writer` fails.
+    pub fn write_html(&self, writer: impl Write) -> io::Result<()> {
+        self.buffered(writer, viewer::write)
+    }
+
+    /// Writes Chrome trace events, which Perfetto opens, with an arrow from each wake to its poll.
+    ///
+    /// # Errors
+    ///
+    /// If `writer` fails.
+    pub fn write_json(&self, writer: impl Write) -> io::Result<()> {
+        self.buffered(writer, chrome::write)
+    }
+
+    /// Saves it in the form that the path's extension names: `html`, `json`, or `txt` for the story.
+    ///
+    /// # Errors
+    ///
+    /// If the extension is another, or the file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        let path = path.as_ref();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let format: Format = match extension.to_str() {
+            Some("html" | "htm") => viewer::write,
+            Some("json") => chrome::write,
+            Some("txt") => |trace, out| writeln!(out, "{trace}"),
+            _ => {
+                let why = "a trace's file name must end in .html, .json or .txt";
+                return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+            }
+        };
+        self.buffered(File::create(path)?, format)
+    }
+
+    fn buffered(&self, writer: impl Write, format: Format) -> io::Result<()> {
+        let mut writer = BufWriter::new(writer);
+        format(self, &mut writer)?;
+        writer.flush()
+    }
+
+    /// The index in `threads` of the event's thread.
+    pub(super) fn lane(&self, event: &Event) -> usize {
+        self.lanes[&event.thread.id()]
+    }
+
+    /// The tasks that its events are about or were caused by, by id.
+    pub(super) fn tasks(&self) -> BTreeMap<u64, &Task> {
+        let mut tasks = BTreeMap::new();
+        for event in &self.events {
+            if let Kind::Task(task, step) = &event.kind {
+                tasks.insert(task.id, task);
+                tasks.extend(step.agent().map(|agent| (agent.id, agent)));
+            }
+        }
+        tasks
+    }
+
+    fn name_threads(&mut self, workers: &[(ThreadId, usize)]) {
+        for &(id, index) in workers {
+            self.lanes.insert(id, self.threads.len());
+            self.threads.push(Lane {
+                name: format!("worker {index}"),
+                worker: Some(index),
+            });
+        }
+        let mut namesakes: HashMap<String, usize> = HashMap::new();
+        for Event { thread, .. } in &self.events {
+            self.lanes.entry(thread.id()).or_insert_with(|| {
+                let name = one_line(&thread.name().unwrap_or("unnamed"), 40);
+                let name = match namesakes
+                    .entry(name.clone())
+                    .and_modify(|n| *n += 1)
+                    .or_insert(1)
+                {
+                    1 => name,
+                    nth => format!("{name} #{nth}"),
+                };
+                self.threads.push(Lane { name, worker: None });
+                self.threads.len() - 1
+            });
+        }
+    }
+}
+
+type Format = fn(&Trace, &mut dyn Write) -> io::Result<()>;
+
+impl fmt::Debug for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trace")
+            .field("event_count", &self.event_count())
+            .field("lost_events", &self.lost)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Handle {
+    /// A copy of the events so far, if the runtime [records](crate::Builder::trace).
+    ///
+    /// It works from any thread, and after the runtime has been dropped.
+    pub fn trace(&self) -> Option<Trace> {
+        let books = self.executor.tracer().recorder()?.books.lock();
+        let mut trace = Trace {
+            events: books.journal.events.iter().cloned().collect(),
+            lost: books.journal.lost,
+            is_single_threaded: self.executor.is_single_threaded(),
+            threads: Vec::new(),
+            lanes: HashMap::new(),
+        };
+        let mut workers = books.workers.clone();
+        drop(books);
+        workers.sort_unstable_by_key(|&(_, index)| index);
+        trace.name_threads(&workers);
+        Some(trace)
+    }
+}
+
+impl Runtime {
+    /// Like [`Handle::trace`].
+    pub fn trace(&self) -> Option<Trace> {
+        self.handle().trace()
+    }
+}

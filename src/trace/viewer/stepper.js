@@ -1,0 +1,226 @@
+// The controls, and the panels that show the runtime as it stands after one event.
+
+/** The most that a list shows, so that the page stays small whatever the trace. */
+const MAX_ROWS = 40;
+const PLAY_PERIOD_MS = 900;
+
+const byId = id => document.getElementById(id);
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Strings among the children become text nodes, never markup. */
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+const faint = text => element("div", "faint", text);
+
+function capped(items, render) {
+  const shown = items.slice(0, MAX_ROWS).map(render);
+  return items.length > MAX_ROWS ? [...shown, faint(`and ${(items.length - MAX_ROWS).toLocaleString("en")} more`)] : shown;
+}
+
+function chip(task, status, event) {
+  const made = element("span", `chip ${status}${task === event.task ? " current" : ""}`, task.name);
+  made.title = `${task.name}, from ${task.site}`;
+  return made;
+}
+
+const QUEUE_NAMES = {
+  "run queue": "next to be polled first",
+  "block_on": "woken, for its own thread",
+  "injector": "from outside, for any worker",
+};
+
+function showQueues(queued, event) {
+  const workers = threads.filter(thread => thread.worker !== null).slice(0, MAX_ROWS);
+  const queues = new Map((trace.single ? ["run queue"] : workers.map(worker => worker.name)).map(name => [name, []]));
+  for (const entry of queued.sort((a, b) => a.moment.step - b.moment.step)) {
+    if (!queues.has(entry.moment.queue)) queues.set(entry.moment.queue, []);
+    queues.get(entry.moment.queue).push(entry.task);
+  }
+  byId("queues").replaceChildren(...capped([...queues], ([name, waiting]) => waiting.length
+    ? element("div", "group", faint(QUEUE_NAMES[name] ?? name), ...capped(waiting, task => chip(task, "queued", event)))
+    : element("div", "group", faint(trace.single ? "empty" : `${name}: empty`))));
+}
+
+function showThreads(event) {
+  const known = threads.filter(thread => thread.worker !== null || at(thread.moments, event.step) || thread === event.thread);
+  byId("threads").replaceChildren(...capped(known, thread => {
+    const moment = at(thread.moments, event.step);
+    const doing = moment?.task ? chip(moment.task, "running", event)
+      : moment?.status === "asleep" ? `(${spanLabel(moment)})` : "(between polls)";
+    return element("div", "group", faint(thread.worker === null ? `thread ${thread.name}` : thread.name), doing);
+  }));
+}
+
+function showWaiting(waiting, event) {
+  // In a long list, the task that this step is about must still be seen.
+  const index = waiting.findIndex(({ task }) => task === event.task);
+  if (index > 5) waiting.unshift(...waiting.splice(index, 1));
+  byId("waiting").replaceChildren(...capped(waiting, ({ task, moment }) => element("div", "wait",
+    chip(task, moment.status, event),
+    moment.waits ? `for ${listWaits(moment.waits)}` : element("span", "alarm", "for nothing: no waker was kept"))));
+  if (!waiting.length) byId("waiting").append(faint("nobody"));
+}
+
+function showEnum(index, report) {
+  const { name, states } = enums[index];
+  const mood = !report ? " idle" : report.state === states.length - 1 ? " done" : "";
+  const variants = states.map((state, number) => element("div", `variant${number === report?.state ? " lit" : ""}`, `${state},`));
+  return element("div", `enum${mood}`, element("div", "", "enum ", element("b", "", name), " {"), ...variants, "}");
+}
+
+function showFuture(task, step) {
+  if (!task) {
+    byId("future-title").replaceChildren("The future");
+    return byId("futures").replaceChildren(faint("No task yet."));
+  }
+  byId("future-title").replaceChildren(`The future inside ${task.name} `, element("span", "faint", task.site));
+  const newest = search(task.notes, step);
+  const notes = [...new Set([0, newest])].filter(index => index >= 0 && index <= newest)
+    .map(index => Object.assign(element("div", "note", `// ${task.notes[index].text}`), { title: task.notes[index].text }));
+  const shown = [...task.machines].map(([index, reports]) => showEnum(index, at(reports, step)));
+  const unseen = task.origin === "job" ? "A blocking job is a closure, with no states."
+    : "It reports no states. The enum behind an async block is the compiler's, and cannot be seen from outside; a hand-written one can call trace::state.";
+  byId("futures").replaceChildren(shown.length ? element("div", "enums", ...shown) : faint(unseen), ...notes);
+}
+
+const TONES = { spawn: "queued", steal: "queued", requeued: "queued", wake: "wake", pending: "waiting", park: "asleep", unpark: "asleep", lost: "stuck", panicked: "stuck" };
+
+function showStory(event) {
+  const pieces = words => words.map(({ tag, text }) => element(tag, "", text));
+  const [sentence, lesson] = describe(event);
+  byId("sentence").replaceChildren(...pieces(sentence));
+  byId("lesson").replaceChildren(...pieces(lesson));
+  byId("story").style.setProperty("--tone", `var(--${event.long ? "stuck" : TONES[event.kind] ?? "running"})`);
+  byId("edge-poll").classList.toggle("lit", event.kind === "poll");
+  byId("edge-pending").classList.toggle("lit", ["pending", "requeued", "lost"].includes(event.kind));
+  byId("edge-wake").classList.toggle("lit", event.kind === "wake" || event.kind === "requeued");
+}
+
+class Stepper {
+  constructor() {
+    this.step = 0;
+    /** The task whose events alone are stepped through, if any. */
+    this.followed = null;
+    this.player = null;
+    this.timeline = new Timeline(step => {
+      if (events[step].task !== this.followed) this.followed = null;
+      this.go(step);
+    });
+    this.listen();
+    this.setAxis(false);
+    this.go(this.linkedStep());
+  }
+
+  /** A link may end in `#12`, for step 12. */
+  linkedStep() { return (parseInt(location.hash.slice(1), 10) || 1) - 1; }
+
+  listen() {
+    const { timeline } = this;
+    const actions = {
+      "first": () => this.move(-Infinity), "back": () => this.move(-1),
+      "next": () => this.move(1), "last": () => this.move(Infinity),
+      "play": () => this.play(!this.player), "follow": () => this.toggleFollow(),
+      "by-event": () => this.setAxis(false), "by-time": () => this.setAxis(true),
+      "zoom-in": () => timeline.zoom(0.5), "zoom-out": () => timeline.zoom(2),
+      "zoom-all": () => timeline.look(0, Infinity),
+      "warnings": () => this.go(warnings.find(step => step > this.step) ?? warnings[0]),
+    };
+    for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+    const keys = {
+      "ArrowRight": actions.next, "ArrowLeft": actions.back, "Home": actions.first, "End": actions.last,
+      "PageDown": () => this.move(50), "PageUp": () => this.move(-50),
+      "p": actions.play, "f": actions.follow, "t": () => this.setAxis(!timeline.byTime),
+      "+": actions["zoom-in"], "=": actions["zoom-in"], "-": actions["zoom-out"],
+    };
+    addEventListener("keydown", press => {
+      const action = keys[press.key] ?? keys[press.key.toLowerCase()];
+      if (!action || press.ctrlKey || press.metaKey || press.altKey) return;
+      press.preventDefault();
+      action();
+    });
+    byId("slider").max = events.length - 1;
+    byId("slider").addEventListener("input", () => this.go(byId("slider").valueAsNumber));
+    addEventListener("hashchange", () => this.go(this.linkedStep()));
+  }
+
+  /** The events that Back and Next go through. */
+  route() { return this.followed?.steps ?? events; }
+
+  move(distance) {
+    const route = this.route();
+    const here = search(route, this.step);
+    // Between two of the route's events, the earlier one is a step back.
+    const from = distance < 0 && route[here]?.step !== this.step ? here + 1 : here;
+    this.go(route[Math.max(0, Math.min(route.length - 1, from + distance))].step);
+  }
+
+  play(on) {
+    clearInterval(this.player);
+    if (on && this.step >= this.route().at(-1).step) this.move(-Infinity);
+    this.player = on ? setInterval(() => this.move(1), PLAY_PERIOD_MS) : null;
+    byId("play").textContent = on ? "Pause" : "Play";
+  }
+
+  toggleFollow() {
+    this.followed = this.followed ? null : this.subject();
+    this.go(this.step);
+  }
+
+  setAxis(byTime) {
+    this.timeline.setAxis(byTime);
+    byId("by-time").setAttribute("aria-pressed", byTime);
+    byId("by-event").setAttribute("aria-pressed", !byTime);
+  }
+
+  /** The task that this step is about or, if it is about a thread, that the last one was. */
+  subject() {
+    let step = this.step;
+    while (step > 0 && !events[step].task) step--;
+    return this.followed ?? events[step].task ?? null;
+  }
+
+  go(wanted) {
+    const step = this.step = Math.max(0, Math.min(events.length - 1, wanted));
+    const event = events[step];
+    const [queued, waiting] = [[], []];
+    for (const task of tasks) {
+      const moment = at(task.moments, step);
+      if (moment?.status === "queued") queued.push({ task, moment });
+      else if (moment?.status === "waiting" || moment?.status === "stuck") waiting.push({ task, moment });
+    }
+    const [subject, route] = [this.subject(), this.route()];
+    showStory(event);
+    showQueues(queued, event);
+    showThreads(event);
+    showWaiting(waiting, event);
+    showFuture(subject, step);
+
+    byId("slider").value = step;
+    byId("position").textContent = `step ${step + 1} of ${events.length}, at ${(event.ns / 1e6).toFixed(3)} ms`;
+    byId("first").disabled = byId("back").disabled = step <= route[0].step;
+    byId("last").disabled = byId("next").disabled = step >= route.at(-1).step;
+    if (byId("next").disabled) this.play(false);
+    byId("follow").disabled = !subject;
+    byId("follow").textContent = `${this.followed ? "Following" : "Follow"} ${subject?.name ?? "a task"}`;
+    byId("follow").setAttribute("aria-pressed", this.followed !== null);
+    this.timeline.show(step);
+  }
+}
+
+function start() {
+  const workers = threads.filter(thread => thread.worker !== null).length;
+  const executor = trace.single ? "the single-threaded executor" : count(workers, "worker");
+  const length = events.length ? ` in ${duration(events.at(-1).ns - events[0].ns)}` : "";
+  byId("summary").textContent = `${count(tasks.length, "task")} on ${executor}: ${count(events.length, "event")}${length}`;
+  if (trace.lost) byId("lost").textContent = `${count(trace.lost, "earlier event")} lost: a task appears only from its next poll or wake`;
+  Object.assign(byId("warnings"), { hidden: !warnings.length, textContent: count(warnings.length, "warning") });
+  if (events.length) return new Stepper();
+  byId("sentence").textContent = "The trace holds no events.";
+  for (const control of document.querySelectorAll("button, input")) control.disabled = true;
+}
+
+start();

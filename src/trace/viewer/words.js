@@ -1,0 +1,135 @@
+// For each event, one sentence on what happened and one on why it matters.
+//
+// Both are lists of pieces. Only the fixed text here is searched for |code|; whatever comes from
+// the trace is a piece of its own, and is never taken for markup.
+
+function words(fixed, ...values) {
+  return fixed.flatMap((text, index) => {
+    const pieces = text.split("|").map((part, odd) => ({ tag: odd % 2 ? "code" : "span", text: part }));
+    if (index === values.length) return pieces;
+    const value = values[index];
+    if (Array.isArray(value)) return [...pieces, ...value];
+    return [...pieces, value.name === undefined ? { tag: "span", text: `${value}` } : { tag: "b", text: value.name }];
+  });
+}
+
+const code = text => [{ tag: "code", text }];
+
+function duration(ns) {
+  if (ns < 1e4) return `${(ns / 1e3).toFixed(1)} µs`;
+  if (ns < 1e6) return `${(ns / 1e3).toFixed(0)} µs`;
+  return ns < 1e9 ? `${(ns / 1e6).toFixed(1)} ms` : `${(ns / 1e9).toFixed(2)} s`;
+}
+
+const listWaits = waits => waits.map(([, text]) => text).join(", or ");
+
+const WHO_KEEPS_THE_WAKER = {
+  socket: words`The socket would have blocked, so the future left a clone of its |Waker| with the reactor. The task now costs no CPU and holds no thread.`,
+  timer: words`The future left a clone of its |Waker| with the reactor's timers. The task now costs no CPU and holds no thread.`,
+  join: words`Awaiting a |JoinHandle| leaves a clone of the |Waker| with the other task, which calls it when it ends.`,
+  other: words`Something outside the runtime keeps a clone of the |Waker|. The task is polled again only if that is called.`,
+};
+
+const WHO_CALLS_WAKE = {
+  socket: words`The operating system reported the socket as ready, so the reactor called the |Waker| that was left with it. A wake polls nothing: it only asks for a poll.`,
+  timer: words`The deadline passed, so the reactor called the |Waker| that was left with it. A wake polls nothing: it only asks for a poll.`,
+  join: words`A task that ends calls the |Waker| left in its |JoinHandle|.`,
+  yield: words`|yield_now| wakes its own task and then returns |Pending|, which sends the task to the back of the queue.`,
+  budget: words`After 128 ready operations in one poll the runtime makes a task yield, so that it starves nobody.`,
+  abort: words`An aborted task is queued one last time, to be dropped rather than polled.`,
+  shutdown: words`Nobody will turn the reactor again, so all that waits on it is woken now.`,
+  itself: words`A future that calls its own |Waker| is asking to be polled again soon.`,
+  task: words`Anything that holds a |Waker| can call it. That is how channels and locks work.`,
+  thread: words`A |Waker| can be called from any thread. If the executor is asleep, the call gets it up.`,
+};
+
+function describeWake({ task, thread, source, cause, effect }) {
+  const by = source === "thread" ? words`the thread ${thread}` : cause;
+  const result = {
+    queued: task.origin === "block_on" ? "" : ". It goes into the run queue",
+    again: ". It was queued already, so one poll serves both wakes",
+    later: ", in the middle of its poll",
+    over: ". It has ended, so nothing happens",
+  }[effect];
+  return [words`${task} is woken by ${by}${result}.`, WHO_CALLS_WAKE[source]];
+}
+
+function describeSpawn({ task, by }) {
+  const site = code(task.site);
+  if (task.origin === "block_on") {
+    return [words`${task} is given a future, at ${site}.`,
+      words`A future does nothing until it is polled. Press Next, or the right arrow key, to see who polls it and when.`];
+  }
+  const sentence = by ? words`${by} spawns ${task}, at ${site}.` : words`${task} is spawned, at ${site}.`;
+  return [sentence, task.origin === "job"
+    ? words`|spawn_blocking| hands the closure to a pool of threads, where it can block without stalling any task.`
+    : words`Spawning only puts the future in the run queue. None of its code has run yet.`];
+}
+
+function describePoll({ task, thread, number, arrow }) {
+  if (task.origin === "job") {
+    return [words`The pool's thread ${thread} runs ${task}.`, words`A blocking job runs to its end in one go.`];
+  }
+  const sentence = words`The thread ${thread} polls ${task}${number === 1 ? " for the first time" : ` (poll ${number})`}.`;
+  if (number === 1) {
+    return [sentence, words`|poll| is a plain function call, with a |Waker| as its argument. The future runs until it is done or has to wait; nothing can interrupt it.`];
+  }
+  const why = arrow ? `it was woken at step ${arrow.step + 1}` : "it was woken";
+  return [sentence, words`This happens only because ${why}. The future carries on from the state that it had saved.`];
+}
+
+function describeState({ task, enum: index, state, from }) {
+  const { name, states } = enums[index];
+  const now = code(`${name}::${states[state]}`);
+  if (from === undefined || state === 0) {
+    return [words`In ${task}, a future starts out as ${now}.`,
+      words`A hand-written future is an enum with a variant for each place where it can wait. An outer future polls the ones inside it.`];
+  }
+  return [words`In ${task}, ${code(name)} moves from ${code(states[from])} to ${code(states[state])}.`,
+    state === states.length - 1
+      ? words`That is its last state: it hands its output to whoever polled it.`
+      : words`The variant holds all that the future needs in order to go on. An |async fn| compiles to just such an enum.`];
+}
+
+function describeKind(event) {
+  const { task, thread } = event;
+  switch (event.kind) {
+    case "spawn": return describeSpawn(event);
+    case "poll": return describePoll(event);
+    case "wake": return describeWake(event);
+    case "state": return describeState(event);
+    case "pending": return [words`${task} returns |Pending|, and waits for ${listWaits(event.waits)}.`,
+      WHO_KEEPS_THE_WAKER[event.waits[0][0]]];
+    case "requeued": return [words`${task} returns |Pending|, but has been woken already and is queued again.`,
+      words`A wake that comes during a poll is remembered, or it would be lost.`];
+    case "lost": return [words`${task} returns |Pending| with no waker kept, and is stuck for good.`,
+      words`Executors poll only what is woken. A future that returns |Pending| must first give a clone of |cx.waker()| to something that will call it.`];
+    case "ready": return [words`${task} returns |Ready|: it is finished.`,
+      words`Its output goes to whoever awaits it, and it is never polled again.`];
+    case "panicked": return [words`${task} panics.`, words`The panic is caught and passed to whoever awaits it. Other tasks go on.`];
+    case "drop": return [words`The thread ${thread} drops ${task} instead of polling it.`,
+      words`To cancel a future is to drop it. Its destructors close what it had open.`];
+    case "cancelled": return [words`${task} has been cancelled.`, words`Its |JoinHandle| resolves to an error that says so.`];
+    case "steal": return [words`The idle ${thread} steals ${task} from the queue of worker ${event.victim}.`,
+      words`So no task waits behind a busy worker while another has nothing to do. This is why spawned futures must be |Send|.`];
+    case "register": return [words`${task} registers socket ${event.socket} with the reactor.`,
+      words`From now on the operating system's poller (epoll, kqueue or IOCP) reports when this socket can be read or written.`];
+    case "note": return [words`${task} notes: ${code(event.text)}`, words`The program wrote this with |trace::note|.`];
+    case "park": return [words`The thread ${thread} has nothing to poll, and sleeps${event.reactor ? " in the reactor" : ""}.`,
+      event.reactor
+        ? words`One system call waits for every socket and timer at once. This is the only place where an async program blocks.`
+        : words`It uses no CPU until there is work for it. One thread at a time sleeps in the reactor.`];
+    case "unpark": return [words`The thread ${thread} is up again, after ${duration(event.took)}.`,
+      event.reactor
+        ? words`A socket is ready, a timer is due, or another thread has called. The reactor now calls the wakers that this concerns.`
+        : words`Another thread has work for it, or it is checking that no task is held up behind a long poll.`];
+  }
+}
+
+/** The sentence and the lesson for an event. */
+function describe(event) {
+  const [sentence, lesson] = describeKind(event);
+  if (!event.long) return [sentence, lesson];
+  return [words`${sentence} That poll held its thread for ${duration(event.took)}.`,
+    words`Nothing preempts a poll, so the thread ran no other task meanwhile. Use |spawn_blocking| for what blocks, and |yield_now| in a long computation.`];
+}
