@@ -219,20 +219,21 @@ impl Printer {
                 }
                 Ok(Some(Item::Row(row))) => {
                     cells.clear();
+                    let mut spoiled = Vec::new();
                     for at in 0..row.len() {
-                        let cell = row.get(at).or_else(|error| {
-                            self.error(
-                                batch,
-                                json::Message::of_client(
-                                    0,
-                                    format!("{error}; it is shown as NULL"),
-                                ),
-                            )
-                            .map(|()| Value::Null)
-                        });
-                        cells.push(cell?);
+                        cells.push(
+                            row.get(at)
+                                .map_err(|error| spoiled.push(error))
+                                .unwrap_or(Value::Null),
+                        );
                     }
                     self.format.row(&mut self.out, &cells)?;
+                    for error in spoiled {
+                        self.error(
+                            batch,
+                            json::Message::of_client(0, format!("{error}; it is shown as NULL")),
+                        )?;
+                    }
                 }
                 Ok(Some(Item::Message(message) | Item::Error(message))) => {
                     self.server_message(batch, &message)?

@@ -49,21 +49,28 @@ pub(super) struct Tables {
     open: Option<Table>,
     rows: u64,
     held_bytes: usize,
+    set_written: bool,
     any_written: bool,
+}
+
+impl Tables {
+    /// Writes the rows that are held. An empty line parts one table from the one before.
+    fn write(&mut self, out: &mut Out) -> io::Result<()> {
+        let Some(table) = &mut self.open else {
+            return Ok(());
+        };
+        if self.any_written && !self.set_written {
+            writeln!(out)?;
+        }
+        (self.held_bytes, self.set_written, self.any_written) = (0, true, true);
+        table.write(out)
+    }
 }
 
 impl Format for Tables {
     fn begin_set(&mut self, out: &mut Out, columns: &[Column]) -> io::Result<()> {
         self.end_statement(out, None)?;
-        if self.any_written {
-            writeln!(out)?;
-        }
-        *self = Self {
-            open: Some(table_for(columns)),
-            rows: 0,
-            held_bytes: 0,
-            any_written: true,
-        };
+        (self.open, self.rows, self.set_written) = (Some(table_for(columns)), 0, false);
         Ok(())
     }
 
@@ -78,19 +85,15 @@ impl Format for Tables {
                 .inspect(|cell| self.held_bytes += cell.len()),
         );
         self.rows += 1;
-        if self.rows % HELD_ROWS == 0 || self.held_bytes > HELD_BYTES {
-            self.held_bytes = 0;
-            table.write(out)?;
+        if self.rows.is_multiple_of(HELD_ROWS) || self.held_bytes > HELD_BYTES {
+            self.write(out)?;
         }
         Ok(())
     }
 
     fn end_statement(&mut self, out: &mut Out, rows_affected: Option<u64>) -> io::Result<()> {
-        let shown = self
-            .open
-            .take()
-            .map(|mut table| table.write(out).map(|()| self.rows))
-            .transpose()?;
+        self.write(out)?;
+        let shown = self.open.take().map(|_| self.rows);
         if let Some(count) = rows_affected.or(shown) {
             out.flush()?;
             let (plural, affected) = (
@@ -107,13 +110,12 @@ impl Format for Tables {
     }
 
     fn message(&mut self, out: &mut Out, message: json::Message) -> io::Result<()> {
-        match &mut self.open {
-            // The statement failed before its first row, so there is no table to show.
-            Some(_) if self.rows == 0 && message.is_error() && message.number > 0 => {
-                self.open = None
-            }
-            Some(table) if self.rows > 0 => table.write(out)?,
-            _ => {}
+        if self.rows > 0 {
+            return self.write(out);
+        }
+        // The statement failed before its first row, so there is no table to show.
+        if message.is_error() {
+            self.open = None;
         }
         Ok(())
     }

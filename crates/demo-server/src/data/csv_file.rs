@@ -180,15 +180,12 @@ fn cell(column: &Column, field: &str) -> Result<Value, String> {
     if *nullable && (field.is_empty() || field == "NULL") {
         return Ok(Value::Null);
     }
+    let starts_with_year = field.bytes().take(4).all(|byte| byte.is_ascii_digit());
     let value = match ty {
         _ if field.is_empty() => return Err(format!("{name} is empty, and may not be NULL")),
         // 01/02/2024 is another day in each country.
         Type::DateTime => Moment::parse(field, false)
-            .filter(|moment| {
-                moment.offset == 0
-                    && field.starts_with(|c: char| c.is_ascii_digit())
-                    && !field.get(..3).is_some_and(|start| start.contains(':'))
-            })
+            .filter(|moment| moment.offset == 0 && starts_with_year)
             .and_then(|moment| moment.store(*ty).ok()),
         _ => assign(
             ValueRef::Text(field.as_bytes()),

@@ -219,9 +219,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("t_deeper", |a| match (a.integer(0)? + 1, a.integer(1)?) {
         (depth, limit) if limit != 0 && depth > limit => Err(Message::error(
             530,
-            format!(
-                "The statement terminated. The maximum recursion {limit} has been exhausted before statement completion."
-            ),
+            format!("The maximum recursion {limit} has been exhausted."),
         )),
         (depth, _) => Ok(Value::Integer(depth)),
     }),
@@ -342,10 +340,7 @@ impl Aggregate<Option<Value>, Option<Value>> for Fold {
 fn single(earlier: Option<Value>, next: ValueRef<'_>) -> Result<Option<Value>> {
     match earlier {
         None => value::own(next).map(Some),
-        Some(_) => Err(Message::error(
-            512,
-            "Subquery returned more than 1 value. This is not permitted when the subquery is used as an expression.",
-        )),
+        Some(_) => Err(Message::error(512, "Subquery returned more than 1 value.")),
     }
 }
 

@@ -300,9 +300,7 @@ impl Job {
         self.session.options = call.options;
         let (before, after) = (call.depth, self.session.depth());
         if before != after && self.session.last_error == 0 && !self.is_cancelled() {
-            let text = format!(
-                "Transaction count after EXECUTE indicates a mismatching number of BEGIN and COMMIT statements. Previous count = {before}, current count = {after}."
-            );
+            let text = format!("The call changed the transaction count from {before} to {after}.");
             self.session.last_error = 266;
             self.reply.message(&Message::error(266, text));
         }

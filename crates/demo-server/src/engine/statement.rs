@@ -235,7 +235,12 @@ impl Job {
             .body
             .as_select()
             .map_or(&[][..], |select| &select.projection);
-        let assigns = |item: &SelectItem| matches!(item, SelectItem::ExprWithAlias { alias, .. } if alias.quote_style.is_none() && alias.value.starts_with('@'));
+        let assigns = |item: &SelectItem| match item {
+            SelectItem::ExprWithAlias { alias, .. } => {
+                alias.quote_style.is_none() && alias.value.starts_with('@')
+            }
+            _ => false,
+        };
         if !items.iter().any(assigns) {
             self.reply.columns(&relation.columns, &relation.order);
             return each_row(link, &relation.sql, &bindings, |row| {
@@ -243,7 +248,11 @@ impl Job {
             });
         }
         if !items.iter().all(assigns) {
-            return Err(Message::error(141, "A SELECT statement that assigns a value to a variable must not be combined with data-retrieval operations.").class(15));
+            return Err(Message::error(
+                141,
+                "A SELECT cannot both assign variables and return rows.",
+            )
+            .class(15));
         }
         // SQLite reads the value from before the statement, so only the first assignment may be read from.
         let read = |column: &Column| {

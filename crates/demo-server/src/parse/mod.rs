@@ -126,7 +126,7 @@ impl TableName {
         let stored = match schema {
             Some(schema) if same_name(schema, "sys") || same_name(schema, "information_schema") => {
                 return Err(Message::unsupported(format_args!(
-                    "system views such as {written}"
+                    "system views such as {written}. Its tables are Person.Person and Person.Address"
                 )));
             }
             Some("") => format!("dbo.{bare}"),
@@ -138,10 +138,6 @@ impl TableName {
             bare: bare.to_owned(),
             stored,
         })
-    }
-
-    pub fn of(name: &ObjectName) -> Result<Self> {
-        Self::new(&parts(name))
     }
 
     pub fn is_temporary(&self) -> bool {
@@ -259,7 +255,11 @@ impl ScriptReader {
     }
 
     fn table(&mut self) -> Result<TableName> {
-        TableName::of(&self.parser.parse_object_name(false)?)
+        let name = self.parser.parse_object_name(false)?;
+        if self.peek_word() == "WITH" && self.parser.peek_nth_token_ref(1).token == Token::LParen {
+            return Err(Message::unsupported("hints on the table that is changed"));
+        }
+        TableName::new(&parts(&name))
     }
 
     fn expr(&mut self) -> Result<Box<Expr>> {
@@ -325,7 +325,11 @@ impl ScriptReader {
 }
 
 pub(crate) fn too_deep() -> Message {
-    Message::error(191, "Some part of your SQL statement is nested too deeply. Rewrite the query or break it up into smaller queries.").class(15)
+    Message::error(
+        191,
+        "The statement is nested too deeply, or has too long a chain of operators.",
+    )
+    .class(15)
 }
 
 impl From<ParserError> for Message {

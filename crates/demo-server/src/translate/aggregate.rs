@@ -3,7 +3,7 @@
 use sqlparser::ast::{Expr, Function, OrderByExpr, WindowFrameBound, WindowSpec, WindowType};
 
 use super::call::unknown;
-use super::query::direction;
+use super::select::direction;
 use super::{Translator, Typed, invalid_operand, join};
 use crate::message::{Message, Result};
 use crate::value::{Type, longest};

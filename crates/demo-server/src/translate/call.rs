@@ -4,7 +4,9 @@ use sqlparser::ast::{
     DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
 };
 
-use super::expr::{choose, compare, concatenate};
+use super::condition::compare;
+use super::expr::choose;
+use super::operator::concatenate;
 use super::{Translator, Typed, common_type, join};
 use crate::message::{Message, Result};
 use crate::parse::{TableName, parts};

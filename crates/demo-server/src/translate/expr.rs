@@ -1,11 +1,12 @@
-//! Values and conditions, which T-SQL keeps apart.
+//! Values.
 
 use sqlparser::ast::{
-    self, BinaryOperator as Op, CaseWhen, CastKind, DataType, Expr, Ident, InTarget, Query,
-    UnaryOperator,
+    self, BinaryOperator as Op, CaseWhen, CastKind, DataType, Expr, Ident, Query, UnaryOperator,
 };
 
-use super::{MAX_SQL, Translator, Typed, common_type, invalid_operand, join, no_such_column};
+use super::condition::compare;
+use super::operator::{arithmetic, negate};
+use super::{MAX_SQL, Translator, Typed, common_type, no_such_column};
 use crate::message::{Message, Result};
 use crate::parse::too_deep;
 use crate::value::text::{self, same_name};
@@ -235,7 +236,7 @@ impl Translator<'_> {
     }
 
     /// Gives a subquery as the SQL for a FROM clause, and its only column.
-    fn one_column(&mut self, query: &Query) -> Result<(String, Typed)> {
+    pub(super) fn one_column(&mut self, query: &Query) -> Result<(String, Typed)> {
         let relation = self.subquery(query)?;
         match &relation.columns[..] {
             [column] => Ok((
@@ -244,150 +245,10 @@ impl Translator<'_> {
             )),
             _ => Err(Message::error(
                 116,
-                "Only one expression can be specified in the select list when the subquery is not introduced with EXISTS.",
+                "A subquery outside EXISTS must have one column.",
             )),
         }
     }
-
-    pub fn condition(&mut self, expr: &Expr) -> Result<String> {
-        self.nested(|this| this.unchecked_condition(expr))
-    }
-
-    fn unchecked_condition(&mut self, expr: &Expr) -> Result<String> {
-        let negate = |negated: &bool, sql: String| {
-            if *negated {
-                format!("(NOT {sql})")
-            } else {
-                sql
-            }
-        };
-        Ok(match expr {
-            Expr::Nested(inner) => self.condition(inner)?,
-            Expr::UnaryOp {
-                op: UnaryOperator::Not,
-                expr,
-            } => negate(&true, self.condition(expr)?),
-            Expr::BinaryOp {
-                left,
-                op: op @ (Op::And | Op::Or),
-                right,
-            } => format!(
-                "({} {op} {})",
-                self.condition(left)?,
-                self.condition(right)?
-            ),
-            Expr::BinaryOp {
-                left,
-                op: op @ (Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq),
-                right,
-            } => compare(&self.value(left)?, &op.to_string(), &self.value(right)?),
-            Expr::IsDistinctFrom(left, right) => {
-                compare(&self.value(left)?, "IS NOT", &self.value(right)?)
-            }
-            Expr::IsNotDistinctFrom(left, right) => {
-                compare(&self.value(left)?, "IS", &self.value(right)?)
-            }
-            Expr::IsNull(value) => format!("({} IS NULL)", self.value(value)?.sql),
-            Expr::IsNotNull(value) => format!("({} IS NOT NULL)", self.value(value)?.sql),
-            Expr::Exists { subquery, negated } => negate(
-                negated,
-                format!("EXISTS ({})", self.subquery(subquery)?.sql),
-            ),
-            Expr::Between {
-                expr,
-                negated,
-                low,
-                high,
-            } => {
-                let value = self.value(expr)?;
-                negate(
-                    negated,
-                    format!(
-                        "({} AND {})",
-                        compare(&value, ">=", &self.value(low)?),
-                        compare(&value, "<=", &self.value(high)?)
-                    ),
-                )
-            }
-            Expr::In {
-                expr,
-                target,
-                negated,
-                ..
-            } => negate(negated, self.membership(expr, target)?),
-            Expr::Like {
-                negated,
-                any: false,
-                expr,
-                pattern,
-                escape_char,
-            } => {
-                let (text, pattern) = (
-                    self.value(expr)?.into_text(),
-                    self.value(pattern)?.into_text(),
-                );
-                let escape = escape_char
-                    .as_ref()
-                    .map(|escape| self.value(escape))
-                    .transpose()?;
-                let escape = escape.map_or("''".to_owned(), |escape| escape.into_text().sql);
-                let unicode = u8::from(text.ty.is_unicode() || pattern.ty.is_unicode());
-                negate(
-                    negated,
-                    format!("t_like({}, {}, {escape}, {unicode})", text.sql, pattern.sql),
-                )
-            }
-            Expr::AnyOp { .. } | Expr::AllOp { .. } => {
-                return Err(Message::unsupported("ANY, SOME or ALL"));
-            }
-            _ => {
-                self.value(expr)?;
-                return Err(Message::error(4145, "An expression of non-boolean type specified in a context where a condition is expected.").class(15));
-            }
-        })
-    }
-
-    fn membership(&mut self, expr: &Expr, set: &InTarget) -> Result<String> {
-        let value = self.value(expr)?;
-        let (members, from) = match set {
-            InTarget::List(list) => (self.values(list)?, None),
-            InTarget::Subquery(query) => self
-                .one_column(query)
-                .map(|(from, member)| (vec![member], Some(from)))?,
-            _ => return Err(Message::syntax("IN")),
-        };
-        let ty = comparison_type(members.iter().chain([&value]));
-        let mut members = join(members.iter().map(|member| member.cast(ty)));
-        if let Some(from) = from {
-            members = format!("SELECT {members} FROM {from}");
-        }
-        Ok(format!(
-            "({}{} IN ({members}))",
-            value.cast(ty),
-            ty.collate()
-        ))
-    }
-}
-
-fn comparison_type<'a>(values: impl IntoIterator<Item = &'a Typed> + Clone) -> Type {
-    match common_type(values.clone()) {
-        Type::Text { unicode, .. } => Type::text(unicode, None),
-        // Text is compared at full precision, not rounded to the other side's.
-        Type::DateTime2(_) if values.into_iter().any(|value| value.ty.is_text()) => {
-            Type::DateTime2(7)
-        }
-        ty => ty,
-    }
-}
-
-pub(super) fn compare(left: &Typed, operator: &str, right: &Typed) -> String {
-    let ty = comparison_type([left, right]);
-    format!(
-        "({}{} {operator} {})",
-        left.cast(ty),
-        ty.collate(),
-        right.cast(ty)
-    )
 }
 
 /// A CASE. A result beyond the last condition is the ELSE.
@@ -401,103 +262,6 @@ pub(super) fn choose(conditions: &[String], results: &[Typed]) -> Typed {
         sql += &result.cast(ty);
     }
     Typed::new(sql + " END", ty)
-}
-
-/// Joins texts. Unless one of them is (max), the result is cut at the longest other type.
-pub(super) fn concatenate(texts: &[Typed]) -> Typed {
-    let unicode = texts.iter().any(|text| text.ty.is_unicode());
-    let length: Option<usize> = texts.iter().map(|text| text.ty.length()).sum();
-    let sql = format!(
-        "({})",
-        texts
-            .iter()
-            .map(|text| text.sql.as_str())
-            .collect::<Vec<_>>()
-            .join(" || ")
-    );
-    let ty = Type::text(unicode, length.map(|length| length.min(longest(unicode))));
-    Typed::new(Typed::new(sql, Type::text(unicode, length)).cast(ty), ty)
-}
-
-pub(super) fn arithmetic(left: &Typed, operator: &str, right: &Typed) -> Result<Typed> {
-    let ty = match left.ty.common(right.ty) {
-        Type::Null => Type::Int,
-        ty => ty,
-    };
-    let bitwise = matches!(operator, "&" | "|" | "^");
-    match (ty, operator) {
-        (Type::Text { .. }, "+") => {
-            return Ok(concatenate(&[
-                left.clone().into_text(),
-                right.clone().into_text(),
-            ]));
-        }
-        (Type::DateTime | Type::SmallDateTime, "+" | "-") if right.ty.is_integer() => {
-            return Ok(Typed::new(
-                format!(
-                    "t_dateadd('day', {operator}({}), {}, '{ty}')",
-                    right.sql, left.sql
-                ),
-                ty,
-            ));
-        }
-        (Type::DateTime | Type::SmallDateTime | Type::Binary(_), "+" | "-") => {
-            return Err(Message::unsupported(format_args!(
-                "{} {operator} {}",
-                left.ty.name(),
-                right.ty.name()
-            )));
-        }
-        _ if bitwise && ty.is_integer() => {}
-        _ if bitwise
-            || !ty.is_number()
-            || ty == Type::Bit
-            || (ty.is_float() && operator == "%") =>
-        {
-            return Err(invalid_operand(ty, &format!("the '{operator}'")));
-        }
-        _ => {}
-    }
-    // Exact operands keep their own scales; any other takes the type of the two together.
-    let [a, b] = [left, right].map(|side| {
-        if !ty.is_float() && side.ty.is_number() {
-            side.ty
-        } else {
-            ty
-        }
-    });
-    let ty = if let Type::Decimal(..) = ty {
-        number::decimal_result(operator, a, b)
-    } else {
-        ty
-    };
-    let sql = format!(
-        "t_arithmetic('{operator}', '{ty}', {}, {}, {}, {})",
-        left.cast(a),
-        a.scale(),
-        right.cast(b),
-        b.scale()
-    );
-    Ok(Typed::new(sql, ty))
-}
-
-fn negate(value: &Typed) -> Result<Typed> {
-    let ty = match value.ty {
-        Type::Null => Type::Int,
-        Type::TinyInt => Type::SmallInt,
-        ty if ty.is_number() && ty != Type::Bit => ty,
-        ty => return Err(invalid_operand(ty, "minus")),
-    };
-    let minus_one = if ty.is_float() { "-1.0" } else { "-1" };
-    Ok(Typed {
-        sql: format!(
-            "t_arithmetic('*', '{ty}', {minus_one}, 0, {}, {})",
-            value.sql,
-            ty.scale()
-        ),
-        ty,
-        ..*value
-    })
 }
 
 fn literal(literal: &ast::Value) -> Result<Typed> {

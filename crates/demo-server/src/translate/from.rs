@@ -1,7 +1,7 @@
 //! FROM clauses, and the common table expressions that they can name.
 
 use sqlparser::ast::{
-    Cte, JoinConstraint, JoinOperator, SetExpr, SetOperator, SetQuantifier, TableAlias,
+    Cte, Expr, JoinConstraint, JoinOperator, SetExpr, SetOperator, SetQuantifier, TableAlias,
     TableFactor, TableWithJoins,
 };
 
@@ -70,6 +70,9 @@ impl Translator<'_> {
 
     fn factor(&mut self, factor: &TableFactor) -> Result<String> {
         match factor {
+            TableFactor::Table { with_hints, .. } if !with_hints.iter().all(is_harmless) => {
+                Err(Message::unsupported("table hints that take locks"))
+            }
             TableFactor::Table {
                 name,
                 alias,
@@ -242,7 +245,10 @@ impl Translator<'_> {
             });
             Ok(())
         };
-        let names_itself = |factor: &TableFactor| matches!(factor, TableFactor::Table { name: other, .. } if same_name(&parts(other).join("."), &name));
+        let names_itself = |factor: &TableFactor| match factor {
+            TableFactor::Table { name: other, .. } => same_name(&parts(other).join("."), &name),
+            _ => false,
+        };
         let (anchor, step) = match &*table.query.body {
             SetExpr::SetOperation {
                 left,
@@ -292,6 +298,12 @@ impl Translator<'_> {
             anchor.sql, step.sql
         ))
     }
+}
+
+/// Whether ignoring a table hint gives an answer that SQL Server might give with it.
+fn is_harmless(hint: &Expr) -> bool {
+    let harmless = ["NOLOCK", "READUNCOMMITTED", "READCOMMITTED", "ROWLOCK"];
+    matches!(hint, Expr::Identifier(word) if harmless.iter().any(|name| same_name(name, &word.value)))
 }
 
 /// Applies the column names of `t(a, b)`, and checks that every column has one.

@@ -6,9 +6,13 @@
 
 mod aggregate;
 mod call;
+mod condition;
 mod expr;
 mod from;
+mod operator;
 mod query;
+mod select;
+mod table;
 mod write;
 
 use crate::message::{Message, Result};

@@ -1,15 +1,12 @@
-//! SELECT, VALUES and set operations.
+//! Whole queries: WITH, set operations, VALUES and OFFSET.
 
 use sqlparser::ast::{
-    self, Distinct, Expr, GroupByExpr, LimitClause, OrderByExpr, OrderByKind, OrderBySort, Query,
-    Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier,
-    TopQuantity, Values,
+    self, Expr, LimitClause, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier, Values,
 };
 
-use super::{Relation, Scope, Translator, Typed, common_type, join};
+use super::{Relation, Translator, Typed, common_type, join};
 use crate::message::{Message, Result};
-use crate::parse::{Selection, parts};
-use crate::value::text::same_name;
+use crate::parse::Selection;
 use crate::value::{Column, Type};
 
 /// The items of a select list, each with its name.
@@ -27,7 +24,7 @@ impl Translator<'_> {
             .as_select()
             .is_some_and(|select| select.top.is_some());
         if query.order_by.is_some() && query.limit_clause.is_none() && !has_top {
-            let text = "The ORDER BY clause is invalid in derived tables, subqueries, and common table expressions, unless TOP or OFFSET is also specified.";
+            let text = "ORDER BY in a subquery needs TOP or OFFSET.";
             return Err(Message::error(1033, text).class(15));
         }
         self.query(query)
@@ -139,7 +136,7 @@ impl Translator<'_> {
         if first.columns.len() != second.columns.len() {
             return Err(Message::error(
                 205,
-                "All queries combined using a UNION, INTERSECT or EXCEPT operator must have an equal number of expressions in their target lists.",
+                "Combined queries must have the same number of columns.",
             ));
         }
         let columns = first.columns.iter().zip(&second.columns);
@@ -203,204 +200,6 @@ impl Translator<'_> {
             simple: true,
         })
     }
-
-    /// Translates a SELECT sorted by `keys`, with a `hidden` last column that is not reported.
-    pub(super) fn select(
-        &mut self,
-        select: &Select,
-        keys: &[OrderByExpr],
-        hidden: Option<&str>,
-    ) -> Result<Relation> {
-        let distinct = match (&select.distinct, &select.into) {
-            (_, Some(_)) => return Err(Message::unsupported("INTO in this place")),
-            (Some(Distinct::On(_)), _) => return Err(Message::syntax("ON")),
-            (distinct, _) => *distinct == Some(Distinct::Distinct),
-        };
-        let limit = match &select.top {
-            None => String::new(),
-            Some(top) if top.percent || top.with_ties => {
-                return Err(Message::unsupported("TOP with PERCENT or WITH TIES"));
-            }
-            Some(top) => match &top.quantity {
-                Some(TopQuantity::Constant(count)) => format!(" LIMIT {count}"),
-                Some(TopQuantity::Expr(count)) => format!(" LIMIT {}", self.row_count(count)?),
-                None => return Err(Message::syntax("TOP")),
-            },
-        };
-
-        self.scopes.push(Scope::default());
-        let mut clauses = String::new();
-        if !select.from.is_empty() {
-            clauses += &format!(" FROM {}", self.from(&select.from)?);
-        }
-        clauses += &self.filter(select.selection.as_ref())?;
-        clauses += &self.group_by(&select.group_by)?;
-        self.scope().loose.clear();
-        let items = self.projection(&select.projection)?;
-        if let Some(having) = &select.having {
-            self.scope().aggregated = true;
-            clauses += &format!(" HAVING {}", self.condition(having)?);
-        }
-        let (sorting, order) = self.order_by(keys, &items, distinct)?;
-        let scope = self.scopes.pop().unwrap_or_default();
-        if let (true, Some(column)) = (scope.aggregated, scope.loose.first()) {
-            let text = format!(
-                "Column '{column}' is invalid here because it is not contained in either an aggregate function or the GROUP BY clause."
-            );
-            return Err(Message::error(8120, text));
-        }
-
-        let distinct = if distinct { "DISTINCT " } else { "" };
-        let list = join(
-            [select_list(&items)]
-                .into_iter()
-                .chain(hidden.map(str::to_owned)),
-        );
-        let simple = sorting.is_empty() && limit.is_empty();
-        Ok(Relation {
-            sql: format!("SELECT {distinct}{list}{clauses}{sorting}{limit}"),
-            columns: columns(&items),
-            order,
-            simple,
-        })
-    }
-
-    /// A WHERE clause, or nothing.
-    pub(super) fn filter(&mut self, condition: Option<&Expr>) -> Result<String> {
-        let Some(condition) = condition else {
-            return Ok(String::new());
-        };
-        let sql = self.condition(condition)?;
-        if self.scope().aggregated {
-            return Err(
-                Message::error(147, "An aggregate may not appear in the WHERE clause.").class(15),
-            );
-        }
-        Ok(format!(" WHERE {sql}"))
-    }
-
-    fn group_by(&mut self, clause: &GroupByExpr) -> Result<String> {
-        let groups = match clause {
-            GroupByExpr::Expressions(groups, _) if groups.is_empty() => return Ok(String::new()),
-            GroupByExpr::Expressions(groups, modifiers) if modifiers.is_empty() => {
-                self.values(groups)?
-            }
-            _ => return Err(Message::unsupported("this form of GROUP BY")),
-        };
-        // SQLite would take a number for the position of a column.
-        if groups.iter().any(|group| group.sql.parse::<i64>().is_ok()) {
-            return Err(Message::error(
-                164,
-                "Each GROUP BY expression must contain at least one column.",
-            )
-            .class(15));
-        }
-        self.scope().aggregated = true;
-        self.scope().groups = groups.iter().map(|group| group.sql.clone()).collect();
-        Ok(format!(" GROUP BY {}", join(groups.iter().map(Typed::key))))
-    }
-
-    pub(super) fn projection(&mut self, list: &[SelectItem]) -> Result<Projection> {
-        let mut items = Vec::new();
-        for item in list {
-            match item {
-                SelectItem::UnnamedExpr(expr) => {
-                    items.push((implied_name(expr).to_owned(), self.value(expr)?))
-                }
-                SelectItem::ExprWithAlias { expr, alias } => {
-                    items.push((alias.value.clone(), self.value(expr)?))
-                }
-                SelectItem::Wildcard(_) => items.extend(self.all_columns(None)?),
-                SelectItem::QualifiedWildcard(
-                    SelectItemQualifiedWildcardKind::ObjectName(table),
-                    _,
-                ) => {
-                    items.extend(self.all_columns(parts(table).last().copied())?);
-                }
-                _ => return Err(Message::syntax("*")),
-            }
-            if items.len() > 2000 {
-                return Err(Message::unsupported("more than 2000 columns"));
-            }
-        }
-        if items.is_empty() {
-            Err(Message::syntax("FROM"))
-        } else {
-            Ok(items)
-        }
-    }
-
-    fn all_columns(&mut self, table: Option<&str>) -> Result<Projection> {
-        let scope = self.scope();
-        let sources = scope
-            .sources
-            .iter()
-            .filter(|source| table.is_none_or(|table| same_name(table, &source.name)));
-        let columns = sources.flat_map(|source| source.columns.iter().cloned());
-        let items: Projection = columns
-            .map(|(Column { name, ty, nullable }, sql)| (name, Typed { sql, ty, nullable }))
-            .collect();
-        scope.loose.extend(
-            items
-                .iter()
-                .filter(|(_, value)| !scope.groups.contains(&value.sql))
-                .map(|(name, _)| name.clone()),
-        );
-        match table {
-            _ if !items.is_empty() => Ok(items),
-            Some(table) => Err(Message::error(107, format!("The column prefix '{table}' does not match a table name or alias used in the query.")).class(15)),
-            None => Err(Message::error(263, "Must specify table to select from.")),
-        }
-    }
-
-    /// Gives the clause, and the numbers of its columns. If `listed_only`, every key must be among `items`.
-    fn order_by(
-        &mut self,
-        keys: &[OrderByExpr],
-        items: &Projection,
-        listed_only: bool,
-    ) -> Result<(String, Vec<u16>)> {
-        let (mut terms, mut order) = (Vec::new(), Vec::new());
-        for key in keys {
-            let by_name = match &key.expr {
-                Expr::Identifier(name) => {
-                    items.iter().find(|(item, _)| same_name(item, &name.value))
-                }
-                _ => None,
-            };
-            let value =
-                by_name.map_or_else(|| self.value(&key.expr), |(_, value)| Ok(value.clone()))?;
-            let number = match value.sql.parse::<usize>() {
-                Ok(number) if by_name.is_none() && (1..=items.len()).contains(&number) => number,
-                Ok(number) if by_name.is_none() => {
-                    return Err(Message::error(108, format!("The ORDER BY position number {number} is out of range of the number of items in the select list.")).class(15));
-                }
-                _ => items
-                    .iter()
-                    .position(|(_, item)| item.sql == value.sql)
-                    .map_or(0, |at| at + 1),
-            };
-            if number == 0 && listed_only {
-                return Err(Message::error(145, "ORDER BY items must appear in the select list if SELECT DISTINCT or UNION is specified.").class(15));
-            }
-            terms.push(
-                if number == 0 {
-                    value.key()
-                } else {
-                    number.to_string()
-                } + direction(key),
-            );
-            order.push(number as u16);
-        }
-        Ok((
-            if keys.is_empty() {
-                String::new()
-            } else {
-                format!(" ORDER BY {}", join(terms))
-            },
-            order,
-        ))
-    }
 }
 
 impl Relation {
@@ -438,15 +237,7 @@ impl Relation {
     }
 }
 
-pub(super) fn direction(key: &OrderByExpr) -> &'static str {
-    if key.options.sort == Some(OrderBySort::Desc) {
-        " DESC"
-    } else {
-        ""
-    }
-}
-
-fn select_list(items: &Projection) -> String {
+pub(super) fn select_list(items: &Projection) -> String {
     join(
         items
             .iter()
@@ -464,20 +255,4 @@ pub(super) fn columns(items: &Projection) -> Vec<Column> {
             nullable: value.nullable,
         })
         .collect()
-}
-
-/// A column keeps its name; any other expression has none.
-fn implied_name(expr: &Expr) -> &str {
-    match expr {
-        Expr::Identifier(name)
-            if name.quote_style.is_none()
-                && (name.value.starts_with('@') || same_name(&name.value, "CURRENT_TIMESTAMP")) =>
-        {
-            ""
-        }
-        Expr::Identifier(name) => &name.value,
-        Expr::CompoundIdentifier(path) => path.last().map_or("", |name| &name.value),
-        Expr::Nested(inner) => implied_name(inner),
-        _ => "",
-    }
 }

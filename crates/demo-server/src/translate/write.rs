@@ -3,9 +3,10 @@
 use sqlparser::ast::{Expr, Ident, SelectItem, SetExpr};
 
 use super::query::columns;
+use super::table::create_index;
 use super::{Scope, Source, Table, Translator, Typed, join, quote_name, quote_text};
 use crate::message::{Message, Result};
-use crate::parse::{Change, ColumnDefinition, Index, Selection, TableDefinition, TableName, Write};
+use crate::parse::{Change, Selection, TableName, Write};
 use crate::value::text::same_name;
 use crate::value::{Column, Type};
 use crate::wire::reply::Command;
@@ -71,16 +72,6 @@ impl Translator<'_> {
         }
     }
 
-    /// The name under which a table's identity values are counted.
-    fn counter(&self, table: &TableName) -> String {
-        let name = table.stored.to_lowercase();
-        if table.is_temporary() {
-            format!("{}{name}", self.environment.session_id())
-        } else {
-            name
-        }
-    }
-
     /// The SQL for what `expr` puts into column `at`.
     fn cell(&mut self, expr: &Expr, table: &Table, at: usize) -> Result<String> {
         match expr {
@@ -134,7 +125,9 @@ impl Translator<'_> {
         let rows = match source.map(|source| (source, &*source.query.body)) {
             None => "DEFAULT VALUES".to_owned(),
             Some((_, SetExpr::Values(values))) if values.rows.len() > 1000 => {
-                return Err(Message::error(10738, "The number of row value expressions in the INSERT statement exceeds the maximum allowed number of 1000 row values.").class(15));
+                return Err(
+                    Message::error(10738, "An INSERT takes at most 1000 rows of values.").class(15),
+                );
             }
             Some((_, SetExpr::Values(values))) => {
                 let mut rows = Vec::new();
@@ -283,7 +276,7 @@ impl Translator<'_> {
     }
 
     /// Brings into scope the row at hand, whose columns SQLite knows by their bare names.
-    fn enter_row(&mut self, name: &str, columns: &[Column]) {
+    pub(super) fn enter_row(&mut self, name: &str, columns: &[Column]) {
         let columns = columns
             .iter()
             .map(|column| (column.clone(), quote_name(&column.name)))
@@ -295,121 +288,12 @@ impl Translator<'_> {
             columns,
         }];
     }
-
-    fn select_into(&mut self, name: &TableName, selection: &Selection) -> Result<Plan> {
-        let relation = self.selection(selection)?;
-        if relation.columns.iter().any(|column| column.name.is_empty()) {
-            return Err(Message::error(1038, "An object or column name is missing or empty. For SELECT INTO statements, verify each column has a name.").class(15));
-        }
-        let columns = relation
-            .columns
-            .into_iter()
-            .map(|column| ColumnDefinition {
-                column,
-                default: None,
-                identity: None,
-            })
-            .collect();
-        let plan = self.create_table(&TableDefinition {
-            name: name.clone(),
-            columns,
-            keys: Vec::new(),
-            checks: Vec::new(),
-        })?;
-        Ok(Plan {
-            change: Some((
-                Command::SelectInto,
-                format!("INSERT INTO {} {}", quote_name(&name.stored), relation.sql),
-            )),
-            ..plan
-        })
-    }
-
-    /// SQLite's schema is the only catalogue: it keeps each column's T-SQL type as its declared type.
-    fn create_table(&mut self, definition: &TableDefinition) -> Result<Plan> {
-        let name = &definition.name;
-        if self.environment.table(name)?.is_some() {
-            return Err(Message::error(
-                2714,
-                format!(
-                    "There is already an object named '{}' in the database.",
-                    name.bare
-                ),
-            ));
-        }
-        let table = Table {
-            id: 0,
-            columns: definition
-                .columns
-                .iter()
-                .map(|each| each.column.clone())
-                .collect(),
-            defaults: Vec::new(),
-        };
-        positions(
-            &table,
-            table.columns.iter().map(|column| column.name.as_str()),
-        )?;
-        let mut elements = Vec::new();
-        for ColumnDefinition {
-            column,
-            default,
-            identity,
-        } in &definition.columns
-        {
-            let default = match (identity, default) {
-                (Some(_), _) if !column.ty.is_integer() => {
-                    return Err(Message::unsupported(
-                        "an identity column that is not an integer",
-                    ));
-                }
-                (Some((seed, step)), _) => format!(
-                    "t_identity({}, {seed}, {step}, '{}')",
-                    quote_text(&self.counter(name)),
-                    column.ty
-                ),
-                (None, Some(default)) => assign(&self.value(default)?, column),
-                (None, None) => "NULL".to_owned(),
-            };
-            let null = if column.nullable { "" } else { " NOT NULL" };
-            elements.push(format!(
-                "{} \"{}\"{}{null} DEFAULT ({default})",
-                quote_name(&column.name),
-                column.ty,
-                column.ty.collate()
-            ));
-        }
-        self.enter_row(&name.bare, &table.columns);
-        for (name, condition) in &definition.checks {
-            elements.push(format!(
-                "CONSTRAINT {} CHECK ({})",
-                quote_name(name),
-                self.condition(condition)?
-            ));
-        }
-        let kind = if name.is_temporary() {
-            "TEMP TABLE"
-        } else {
-            "TABLE"
-        };
-        let mut setup = vec![format!(
-            "CREATE {kind} {} ({})",
-            quote_name(&name.stored),
-            join(elements)
-        )];
-        for key in &definition.keys {
-            setup.push(create_index(name, &table, key)?);
-        }
-        Ok(Plan {
-            setup,
-            restarts: Some(self.counter(name)),
-            creates_temporary: name.is_temporary(),
-            ..Plan::default()
-        })
-    }
 }
 
-fn positions<'a>(table: &Table, names: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
+pub(super) fn positions<'a>(
+    table: &Table,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<Vec<usize>> {
     let mut found = Vec::new();
     for name in names {
         let at = table.position(name)?;
@@ -424,7 +308,7 @@ fn positions<'a>(table: &Table, names: impl Iterator<Item = &'a str>) -> Result<
     Ok(found)
 }
 
-fn assign(value: &Typed, column: &Column) -> String {
+pub(super) fn assign(value: &Typed, column: &Column) -> String {
     match column.ty {
         Type::Text { .. } | Type::Binary(_) => format!(
             "t_assign({}, '{}', '{}', {})",
@@ -435,34 +319,4 @@ fn assign(value: &Typed, column: &Column) -> String {
         ),
         ty => value.cast(ty),
     }
-}
-
-fn create_index(name: &TableName, table: &Table, index: &Index) -> Result<String> {
-    let keys = positions(table, index.columns.iter().map(String::as_str))?
-        .into_iter()
-        .map(|at| {
-            let Column { name, ty, nullable } = &table.columns[at];
-            let name = quote_name(name);
-            // In SQLite no NULL is a duplicate of another. In SQL Server it is.
-            if *nullable && index.unique {
-                format!("{name} IS NULL, ifnull({name}, 0){}", ty.collate())
-            } else {
-                name
-            }
-        });
-    let kind = if index.unique {
-        "UNIQUE INDEX"
-    } else {
-        "INDEX"
-    };
-    let label = quote_name(&format!(
-        "{}({}) {kind}",
-        name.stored,
-        index.columns.join(", ")
-    ));
-    Ok(format!(
-        "CREATE {kind} IF NOT EXISTS {label} ON {} ({})",
-        quote_name(&name.stored),
-        join(keys)
-    ))
 }
