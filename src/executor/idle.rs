@@ -8,7 +8,8 @@
 //! The watch is a sleeper that gets up every millisecond for as long as any worker is busy. It
 //! steals a task that waits behind a long poll, and takes over the poller if that stands empty.
 //! So one blocked worker stalls nothing, and yet two tasks that wake each other in turn stay on one
-//! thread and pay for no system call. When no worker is busy there is no watch, and no CPU is used.
+//! thread and pay for no system call. A millisecond without work ends the watch, so an idle
+//! runtime uses no CPU.
 
 use std::time::Instant;
 
@@ -36,6 +37,8 @@ struct Roster {
     workers: Box<[Status]>,
     /// Who has the poller. Only that worker gives it up, once it is really out.
     in_poller: Option<usize>,
+    /// Whether a worker has become busy since a watch last began.
+    stirred: bool,
     closed: bool,
 }
 
@@ -75,7 +78,7 @@ impl Idle {
         Self {
             roster: Mutex::new(Roster {
                 workers,
-                in_poller: None,
+                in_poller: None, stirred: false,
                 closed: false,
             }),
             bells: (0..count).map(|_| Condvar::new()).collect(),
@@ -103,8 +106,9 @@ impl Idle {
     pub(super) fn start_working(&self, index: usize, reactor: &Reactor) {
         let mut roster = self.roster.lock();
         self.set(&mut roster, index, Status::Busy);
+        roster.stirred = true;
         if !roster.has(Status::OnWatch) {
-            // It will find nothing to do, see that a worker is busy, and go on watch.
+            // It will find nothing to do, and go on watch.
             self.wake_one(roster, reactor);
         }
     }
@@ -112,7 +116,11 @@ impl Idle {
     pub(super) fn start_sleeping(&self, index: usize) -> Bed {
         let mut roster = self.roster.lock();
         let in_poller = *roster.in_poller.get_or_insert(index) == index;
-        let on_watch = roster.has(Status::Busy) && !roster.has(Status::OnWatch);
+        // A worker that serves one socket is asleep most of the time. The watch stays on through
+        // those gaps, or it would have to be woken anew for every request.
+        let needed = roster.has(Status::Busy) || (roster.stirred && !in_poller);
+        let on_watch = needed && !roster.has(Status::OnWatch);
+        roster.stirred &= !on_watch;
         self.set(
             &mut roster,
             index,

@@ -86,20 +86,6 @@ impl Executor {
         std::ptr::eq(executor, self).then_some(index)
     }
 
-    /// Queues a task, or gives it back if the executor has shut down.
-    #[inline]
-    pub(crate) fn push(&self, task: Runnable) -> Result<(), Runnable> {
-        match (&self.kind, self.seat()) {
-            (Kind::Single(_), Some(_)) => single::push(task),
-            (Kind::Workers(workers), Some(index)) => workers.push(index, task, &self.reactor),
-            (_, None) => {
-                self.injector.push(task)?;
-                self.unpark();
-            }
-        }
-        Ok(())
-    }
-
     /// Sees that some thread notices the work that has just come from outside.
     fn unpark(&self) {
         match &self.kind {
@@ -164,9 +150,16 @@ impl Executor {
 
 impl Schedule for Executor {
     #[inline]
-    fn schedule(&self, task: Runnable) {
-        // A woken task was idle, so it is owned: if it is refused, shutdown will cancel it.
-        let _ = self.push(task);
+    fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
+        match (&self.kind, self.seat()) {
+            (Kind::Single(_), Some(_)) => single::push(task),
+            (Kind::Workers(workers), Some(index)) => workers.push(index, task, &self.reactor),
+            (_, None) => {
+                self.injector.push(task)?;
+                self.unpark();
+            }
+        }
+        Ok(())
     }
 
     #[inline]

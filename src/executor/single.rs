@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -21,7 +21,9 @@ use crate::util::sync::atomic::{AtomicBool, fence};
 use crate::util::sync::{Mutex, per_thread, real_now};
 
 per_thread! {
-    static QUEUE: RefCell<VecDeque<Runnable>> = RefCell::new(VecDeque::new());
+    /// Empty unless the thread drives, so it needs no destructor, nor each access a check for one.
+    static QUEUE: ManuallyDrop<RefCell<VecDeque<Runnable>>> =
+        ManuallyDrop::new(RefCell::new(VecDeque::new()));
 }
 
 /// Queues a task on the driver's own thread.
@@ -207,7 +209,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_next(&mut self) {
         let next = QUEUE.with(|queue| queue.borrow_mut().pop_front());
         let again = next.and_then(|task| task.run());
@@ -218,13 +220,17 @@ impl<'a> Driver<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep_pace(&mut self) {
         if self.pace.is_due() {
-            self.pace.look(&self.executor.reactor, &mut self.wakers);
-            self.executor.injector.share(1).for_each(push);
-            self.pace.plan(queued());
+            self.look();
         }
+    }
+
+    fn look(&mut self) {
+        self.pace.look(&self.executor.reactor, &mut self.wakers);
+        self.executor.injector.share(1).for_each(push);
+        self.pace.plan(queued());
     }
 
     /// Sleeps until there may be work.

@@ -1,8 +1,8 @@
 //! The timers: a heap of exact deadlines, with no rounding to a tick.
 //!
-//! Most timers are timeouts that never fire, so cancelling must be cheap. It only empties the
-//! timer's slot. The heap's entry stays until it reaches the top, or until most entries are stale
-//! and one pass removes them all.
+//! Most timers are timeouts that never fire, so cancelling must be cheap. It only frees the timer's
+//! slot. The heap's entry goes stale, and stays until it reaches the top, or until most entries are
+//! stale and one pass removes them all.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -17,13 +17,34 @@ use crate::util::Slab;
 /// So few stale entries are not worth a pass.
 const STALE_ALLOWANCE: usize = 64;
 
+/// Names one timer. Slots are used again, and serial numbers are not.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    serial: u64,
+    slot: usize,
+}
+
+/// The wakers of the timers that have neither fired nor been cancelled.
+#[derive(Default)]
+struct Waiting(Slab<(u64, Waker)>);
+
+impl Waiting {
+    fn get(&mut self, key: Key) -> Option<&mut Waker> {
+        let (serial, waker) = self.0.get_mut(key.slot)?;
+        (*serial == key.serial).then_some(waker)
+    }
+
+    fn take(&mut self, key: Key) -> Option<Waker> {
+        self.get(key)?;
+        self.0.remove(key.slot).map(|(_, waker)| waker)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Timers {
-    heap: BinaryHeap<Reverse<(Instant, usize)>>,
-    /// A slot is shared by a heap entry and a [`Timer`]. The first to leave takes the waker, and
-    /// the second frees the slot.
-    slots: Slab<Option<Waker>>,
-    stale: usize,
+    heap: BinaryHeap<Reverse<(Instant, Key)>>,
+    waiting: Waiting,
+    next_serial: u64,
     alarm: Alarm,
     closed: bool,
 }
@@ -40,12 +61,10 @@ enum Alarm {
 impl Timers {
     pub(super) fn next_deadline(&mut self) -> Option<Instant> {
         while let Some(&Reverse((deadline, key))) = self.heap.peek() {
-            if self.waker(key).is_some() {
+            if self.waiting.get(key).is_some() {
                 return Some(deadline);
             }
             self.heap.pop();
-            self.slots.remove(key);
-            self.stale -= 1;
         }
         None
     }
@@ -79,17 +98,23 @@ impl Timers {
 
     fn pop(&mut self, reason: fn(Instant) -> Reason, wakers: &mut Wakers) {
         if let Some(Reverse((deadline, key))) = self.heap.pop() {
-            match self.leave(key) {
-                Some(waker) => wakers.0.push((waker, reason(deadline))),
-                None => self.stale -= 1,
-            }
+            wakers.0.extend(
+                self.waiting
+                    .take(key)
+                    .map(|waker| (waker, reason(deadline))),
+            );
         }
     }
 
     /// Also tells whether the sleeper must be interrupted. It set its alarm under this same lock,
     /// so either it saw this timer, or this timer sees its alarm.
-    fn insert(&mut self, deadline: Instant, waker: Waker) -> (usize, bool) {
-        let key = self.slots.insert(Some(waker));
+    fn insert(&mut self, deadline: Instant, waker: Waker) -> (Key, bool) {
+        let serial = self.next_serial;
+        self.next_serial += 1;
+        let key = Key {
+            serial,
+            slot: self.waiting.0.insert((serial, waker)),
+        };
         self.heap.push(Reverse((deadline, key)));
         let oversleeps = match self.alarm {
             Alarm::NobodySleeps => false,
@@ -102,36 +127,20 @@ impl Timers {
         (key, oversleeps)
     }
 
-    fn cancel(&mut self, key: usize) -> Option<Waker> {
-        let waker = self.leave(key)?;
-        self.stale += 1;
-        if self.stale > STALE_ALLOWANCE + self.heap.len() / 4 * 3 {
-            let slots = &mut self.slots;
-            self.heap.retain(|&Reverse((_, key))| {
-                matches!(slots.get_mut(key), Some(Some(_))) || slots.remove(key).is_none()
-            });
-            self.stale = 0;
+    fn cancel(&mut self, key: Key) -> Option<Waker> {
+        let waker = self.waiting.take(key)?;
+        if self.heap.len() > STALE_ALLOWANCE + 8 * self.waiting.0.len() {
+            self.heap
+                .retain(|&Reverse((_, key))| self.waiting.get(key).is_some());
         }
         Some(waker)
-    }
-
-    fn leave(&mut self, key: usize) -> Option<Waker> {
-        let waker = self.slots.get_mut(key)?.take();
-        if waker.is_none() {
-            self.slots.remove(key);
-        }
-        waker
-    }
-
-    fn waker(&mut self, key: usize) -> Option<&mut Waker> {
-        self.slots.get_mut(key)?.as_mut()
     }
 }
 
 /// One registered deadline. Dropping it cancels it.
 pub(crate) struct Timer {
     reactor: Arc<Reactor>,
-    key: usize,
+    key: Key,
 }
 
 impl Timer {
@@ -160,7 +169,7 @@ impl Timer {
     /// Ready once the timer has fired, or its runtime has shut down.
     pub(crate) fn poll(&self, waker: &Waker) -> Poll<()> {
         let mut timers = self.reactor.timers.lock();
-        let Some(stored) = timers.waker(self.key) else {
+        let Some(stored) = timers.waiting.get(self.key) else {
             return Poll::Ready(());
         };
         let stale = (!stored.will_wake(waker)).then(|| std::mem::replace(stored, waker.clone()));
@@ -171,7 +180,7 @@ impl Timer {
 
     /// The waker that the timer will call, unless it has.
     pub(crate) fn waker(&self) -> Option<Waker> {
-        self.reactor.timers.lock().waker(self.key).cloned()
+        self.reactor.timers.lock().waiting.get(self.key).cloned()
     }
 }
 

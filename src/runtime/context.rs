@@ -16,10 +16,10 @@ per_thread! {
 }
 
 /// Calls `access` with the current runtime, if there is one.
-#[inline]
+#[inline(always)]
 pub(crate) fn with<R>(access: impl FnOnce(&Handle) -> R) -> Option<R> {
     let found = CURRENT.try_with(|now| now.borrow().as_ref().map(|now| access(&now.handle)));
-    found.ok().flatten()
+    found.flatten()
 }
 
 pub(super) fn is_polling() -> bool {
@@ -43,7 +43,7 @@ impl Drop for Entered {
 
 /// A runtime kept in a thread-local may be dropped after `CURRENT` has been.
 fn swap(next: Option<Current>) -> Option<Current> {
-    CURRENT.try_with(|now| now.replace(next)).ok().flatten()
+    CURRENT.try_with(|now| now.replace(next)).flatten()
 }
 
 /// The message for `what` being used with no runtime.

@@ -8,8 +8,7 @@ use super::context;
 use crate::blocking::Pool;
 use crate::executor::Executor;
 use crate::reactor::{Hold, Reactor};
-use crate::task::{self, JoinHandle, Runnable, Site};
-use crate::trace::Origin;
+use crate::task::{self, JoinHandle};
 
 /// Spawns onto a runtime from any thread.
 ///
@@ -51,7 +50,7 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit(future, Location::caller()).settle()
+        task::spawn(future, Arc::clone(&self.executor), Location::caller())
     }
 
     /// Like [`spawn_blocking`], on this runtime.
@@ -61,8 +60,7 @@ impl Handle {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (executor, site) = (Arc::clone(&self.executor), Location::caller());
-        let (task, join) = task::create(async { job() }, executor, site, Origin::SpawnBlocking);
+        let (task, join) = task::for_job(job, Arc::clone(&self.executor), Location::caller());
         self.pool.submit(task, Hold::new(self.reactor()), &|| {
             self.start_pool_thread()
         });
@@ -81,33 +79,6 @@ impl Handle {
     pub(crate) fn reactor(&self) -> &Arc<Reactor> {
         &self.executor.reactor
     }
-
-    fn submit<F>(&self, future: F, site: Site) -> Submitted<F::Output>
-    where
-        F: Future<Output: Send> + Send + 'static,
-    {
-        let (task, join) = task::create(future, Arc::clone(&self.executor), site, Origin::Spawn);
-        Submitted {
-            join,
-            refused: self.executor.push(task).err(),
-        }
-    }
-
-    pub(super) fn submit_local<F: Future + 'static>(
-        &self,
-        future: F,
-        site: Site,
-    ) -> Submitted<F::Output> {
-        assert!(
-            self.executor.is_single_threaded(),
-            "`spawn_local` at {site} needs a single-threaded runtime: workers share their tasks"
-        );
-        let (task, join) = task::create_local(future, Arc::clone(&self.executor), site);
-        Submitted {
-            join,
-            refused: self.executor.push(task).err(),
-        }
-    }
 }
 
 impl fmt::Debug for Handle {
@@ -116,22 +87,7 @@ impl fmt::Debug for Handle {
     }
 }
 
-/// A task that has been offered to an executor. Cancelling a refused one runs its destructor, which
-/// may enter a runtime, so that waits until the context is no longer borrowed.
-pub(super) struct Submitted<T> {
-    join: JoinHandle<T>,
-    refused: Option<Runnable>,
-}
-
-impl<T> Submitted<T> {
-    pub(super) fn settle(self) -> JoinHandle<T> {
-        if let Some(task) = self.refused {
-            task.cancel();
-        }
-        self.join
-    }
-}
-
+#[inline]
 #[track_caller]
 fn required<T>(found: Option<T>, what: &str) -> T {
     match found {
@@ -158,18 +114,18 @@ fn required<T>(found: Option<T>, what: &str) -> T {
 /// # Panics
 ///
 /// If there is no current runtime.
+#[inline]
 #[track_caller]
 pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
 where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let site = Location::caller();
-    required(
-        context::with(|handle| handle.submit(future, site)),
+    let executor = required(
+        context::with(|handle| Arc::clone(&handle.executor)),
         "`spawn`",
-    )
-    .settle()
+    );
+    task::spawn(future, executor, Location::caller())
 }
 
 /// Like [`spawn`], for a future that is not `Send`. It is polled and dropped on this thread only.
@@ -195,15 +151,27 @@ where
     F: Future + 'static,
     F::Output: 'static,
 {
-    let site = Location::caller();
-    let submit = |handle: &Handle| {
-        assert!(
-            context::is_polling(),
-            "`spawn_local` at {site} is in a blocking job, whose thread runs no tasks"
-        );
-        handle.submit_local(future, site)
-    };
-    required(context::with(submit), "`spawn_local`").settle()
+    let executor = required(
+        context::with(|handle| Arc::clone(&handle.executor)),
+        "`spawn_local`",
+    );
+    assert!(
+        context::is_polling(),
+        "`spawn_local` cannot be used in a blocking job, whose thread runs no tasks"
+    );
+    spawn_local_on(executor, future)
+}
+
+#[track_caller]
+pub(super) fn spawn_local_on<F: Future + 'static>(
+    executor: Arc<Executor>,
+    future: F,
+) -> JoinHandle<F::Output> {
+    assert!(
+        executor.is_single_threaded(),
+        "`spawn_local` needs a single-threaded runtime: workers share their tasks"
+    );
+    task::spawn_local(future, executor, Location::caller())
 }
 
 /// Runs `job` on the current runtime's pool of threads, where it may block without stalling tasks.

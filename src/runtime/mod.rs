@@ -7,6 +7,7 @@ mod shutdown;
 
 use std::panic::Location;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -115,9 +116,7 @@ impl Runtime {
         F: Future + 'static,
         F::Output: 'static,
     {
-        self.handle
-            .submit_local(future, Location::caller())
-            .settle()
+        handle::spawn_local_on(Arc::clone(&self.handle.executor), future)
     }
 
     /// Like [`spawn_blocking`], on this runtime.

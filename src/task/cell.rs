@@ -44,7 +44,7 @@ enum Stage<F: Future> {
     Empty,
 }
 
-// SAFETY: `create` takes only futures and outputs that are `Send`. Those of `create_local` never
+// SAFETY: `spawn` and `for_job` take only what is `Send`. The future and output of `spawn_local` never
 // leave their thread: `run` touches the future only at home; the output goes to a `JoinHandle`,
 // which is `Send` only if the output is, or is dropped by `run`; and the last reference, wherever
 // it is dropped, finds the stage empty, as an executor runs or cancels every task to its end.
@@ -80,37 +80,46 @@ fn this_thread() -> thread::ThreadId {
     ID.with(|id| *id.get_or_init(|| thread::current().id()))
 }
 
-/// Makes a task. The caller must see that its `Runnable` is run or cancelled.
-pub(crate) fn create<F, S>(
-    future: F,
-    scheduler: Arc<S>,
-    site: Site,
-    origin: Origin,
-) -> (Runnable, JoinHandle<F::Output>)
+/// Makes a task and queues it.
+#[inline(always)]
+pub(crate) fn spawn<F, S>(future: F, scheduler: Arc<S>, site: Site) -> JoinHandle<F::Output>
 where
     F: Future<Output: Send> + Send + 'static,
     S: Schedule,
 {
-    Task::allocate(future, scheduler, Anywhere, site, origin)
+    Task::new(future, scheduler, Anywhere, site, Origin::Spawn).start()
 }
 
-/// Makes a task that stays on this thread. The caller must see that it is run or cancelled.
-pub(crate) fn create_local<F: Future + 'static, S: Schedule>(
-    future: F,
+/// Makes a task that stays on this thread, and queues it.
+#[inline(always)]
+pub(crate) fn spawn_local<F, S>(future: F, scheduler: Arc<S>, site: Site) -> JoinHandle<F::Output>
+where
+    F: Future + 'static,
+    S: Schedule,
+{
+    Task::new(future, scheduler, this_thread(), site, Origin::SpawnLocal).start()
+}
+
+/// Makes a task of a blocking job, for the caller to run.
+pub(crate) fn for_job<T: Send + 'static, S: Schedule>(
+    job: impl FnOnce() -> T + Send + 'static,
     scheduler: Arc<S>,
     site: Site,
-) -> (Runnable, JoinHandle<F::Output>) {
-    Task::allocate(future, scheduler, this_thread(), site, Origin::SpawnLocal)
+) -> (Runnable, JoinHandle<T>) {
+    let task = Task::new(
+        async { job() },
+        scheduler,
+        Anywhere,
+        site,
+        Origin::SpawnBlocking,
+    );
+    (task.clone(), JoinHandle::new(task))
 }
 
 impl<F: Future + 'static, S: Schedule, H: Home> Task<F, S, H> {
-    fn allocate(
-        future: F,
-        scheduler: Arc<S>,
-        home: H,
-        site: Site,
-        origin: Origin,
-    ) -> (Runnable, JoinHandle<F::Output>) {
+    /// Inlined all the way from `spawn`, or the future is copied at every call on its way here.
+    #[inline(always)]
+    fn new(future: F, scheduler: Arc<S>, home: H, site: Site, origin: Origin) -> Arc<Self> {
         let task = Arc::new(Self {
             state: State::new(),
             key: AtomicU32::new(UNOWNED),
@@ -121,7 +130,20 @@ impl<F: Future + 'static, S: Schedule, H: Home> Task<F, S, H> {
             stage: UnsafeCell::new(Stage::Future(future)),
         });
         task.scheduler.tracer().spawned(&task, site, origin);
-        (Arc::<Self>::clone(&task), JoinHandle::new(task))
+        task
+    }
+
+    #[inline]
+    fn start(self: Arc<Self>) -> JoinHandle<F::Output> {
+        if let Err(refused) = self.scheduler.schedule(Arc::<Self>::clone(&self)) {
+            refused.cancel();
+        }
+        JoinHandle::new(self)
+    }
+
+    /// Queues a task that was idle. That one is owned: if it is refused, shutdown will cancel it.
+    fn resume(self: &Arc<Self>) {
+        let _ = self.scheduler.schedule(Arc::<Self>::clone(self));
     }
 
     /// For the thread that set `RUNNING` and, after `DONE`, for the output's owner.
@@ -280,7 +302,7 @@ impl<F: Future + 'static, S: Schedule, H: Home> ArcWake for Task<F, S, H> {
     fn wake_by_ref(task: &Arc<Self>) {
         task.scheduler.tracer().woken(TaskKey::of(&**task));
         if task.state.wake() {
-            task.scheduler.schedule(Arc::<Self>::clone(task));
+            task.resume();
         }
     }
 }
@@ -315,7 +337,7 @@ impl<F: Future + 'static, S: Schedule, H: Home> Join<F::Output> for Task<F, S, H
         });
         // The future is dropped by its executor, not here: this may be the wrong thread.
         if self.state.abort() {
-            self.scheduler.schedule(Arc::<Self>::clone(&self));
+            self.resume();
         }
     }
 

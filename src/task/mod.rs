@@ -15,7 +15,7 @@ mod state;
 use std::panic::Location;
 use std::sync::Arc;
 
-pub(crate) use cell::{create, create_local};
+pub(crate) use cell::{for_job, spawn, spawn_local};
 pub use error::JoinError;
 pub use join::JoinHandle;
 pub(crate) use owned::Owned;
@@ -44,8 +44,8 @@ pub(crate) trait Run: Send + Sync {
 
 /// All that a task knows of its executor.
 pub(crate) trait Schedule: Send + Sync + 'static {
-    /// Queues a task that has been woken.
-    fn schedule(&self, task: Runnable);
+    /// Queues a task, or gives it back if the executor has shut down.
+    fn schedule(&self, task: Runnable) -> Result<(), Runnable>;
 
     fn owned(&self) -> &Owned;
 

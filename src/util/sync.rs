@@ -29,21 +29,49 @@ mod base {
         }
     }
 
-    macro_rules! per_thread {
-        ($($(#[$doc:meta])* static $name:ident: $kind:ty = $value:expr;)*) => {
-            std::thread_local!($($(#[$doc])* static $name: $kind = const { $value };)*);
-        };
+    macro_rules! local_key {
+        ($kind:ty, $value:expr) => {{
+            std::thread_local!(static KEY: $kind = const { $value });
+            &KEY
+        }};
     }
-    pub(crate) use per_thread;
+    pub(crate) use local_key;
 }
 
 use std::sync::PoisonError;
 use std::time::Instant;
 
 pub(crate) use base::{
-    Condvar, Events, MutexGuard, Poller, RwLock, UnsafeCell, atomic, channel, per_thread, real_now,
+    Condvar, Events, MutexGuard, Poller, RwLock, UnsafeCell, atomic, channel, local_key, real_now,
     thread,
 };
+
+/// A thread-local whose accesses are inlined. `LocalKey::with` often is not, which costs a short
+/// poll a fifth of its time.
+pub(crate) struct PerThread<T: 'static>(pub(crate) &'static thread::LocalKey<T>);
+
+impl<T> PerThread<T> {
+    #[inline(always)]
+    pub(crate) fn with<R>(&self, access: impl FnOnce(&T) -> R) -> R {
+        self.try_with(access)
+            .expect("a thread-local with no destructor is always there")
+    }
+
+    /// `None` if the value has been destroyed, as its thread ends.
+    #[inline(always)]
+    pub(crate) fn try_with<R>(&self, access: impl FnOnce(&T) -> R) -> Option<R> {
+        self.0.try_with(access).ok()
+    }
+}
+
+macro_rules! per_thread {
+    ($(#[$doc:meta])* static $name:ident: $kind:ty = $value:expr;) => {
+        $(#[$doc])*
+        const $name: $crate::util::sync::PerThread<$kind> =
+            $crate::util::sync::PerThread($crate::util::sync::local_key!($kind, $value));
+    };
+}
+pub(crate) use per_thread;
 
 /// A mutex that ignores poisoning: no panic leaves the runtime's data half changed.
 #[derive(Debug, Default)]

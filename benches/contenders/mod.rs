@@ -1,0 +1,277 @@
+//! unpolled, tokio and smol behind one trait, so that each benchmark is written once.
+
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
+pub mod cases;
+pub mod echo;
+pub mod workloads;
+
+use std::net::SocketAddr;
+use std::thread;
+use std::time::Duration;
+
+use futures_lite::{AsyncRead, AsyncWrite};
+use tokio_util::compat::TokioAsyncReadCompatExt;
+
+pub trait Runtime: Sized {
+    const NAME: &str;
+    type Spawner: Spawner;
+
+    /// One thread means the single-threaded executor.
+    fn new(threads: usize) -> Self;
+    fn spawner(&self) -> Self::Spawner;
+    fn block_on<F: Future>(&self, future: F) -> F::Output;
+
+    /// Runs the future as a task. Driving from `block_on` would put a thread hop into every step of
+    /// a multi-threaded runtime.
+    fn run<F>(&self, future: impl FnOnce(Self::Spawner) -> F) -> F::Output
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        self.block_on(self.spawner().spawn_from_outside(future(self.spawner())))
+    }
+}
+
+/// What a task can ask of its runtime. Dropping a spawned task's future may cancel it.
+pub trait Spawner: Clone + Send + Sync + 'static {
+    type Join<T: Send + 'static>: Future<Output = T> + Send + Unpin + 'static;
+
+    fn spawn<F>(&self, future: F) -> Self::Join<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static;
+    fn spawn_from_outside<F>(&self, future: F) -> Self::Join<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static;
+    fn detach<T: Send + 'static>(join: Self::Join<T>) {
+        drop(join);
+    }
+    fn spawn_blocking(
+        job: impl FnOnce() -> u64 + Send + 'static,
+    ) -> impl Future<Output = u64> + Send;
+    fn yield_now() -> impl Future<Output = ()> + Send;
+    fn sleep(duration: Duration) -> impl Future + Send;
+    fn connect(address: SocketAddr) -> impl Future<Output = impl Stream> + Send;
+}
+
+pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
+
+/// A join handle whose error is a failed benchmark.
+pub struct Unwrap<F>(F);
+
+impl<T, E: std::fmt::Debug, F: Future<Output = Result<T, E>> + Unpin> Future for Unwrap<F> {
+    type Output = T;
+
+    fn poll(
+        mut self: std::pin::Pin<&mut Self>,
+        cx: &mut std::task::Context<'_>,
+    ) -> std::task::Poll<T> {
+        std::pin::Pin::new(&mut self.0).poll(cx).map(Result::unwrap)
+    }
+}
+
+impl Runtime for unpolled::Runtime {
+    const NAME: &str = "unpolled";
+    type Spawner = unpolled::Handle;
+
+    fn new(threads: usize) -> Self {
+        if threads == 1 {
+            Self::single_threaded()
+        } else {
+            Self::multi_threaded(threads)
+        }
+        .unwrap()
+    }
+
+    fn spawner(&self) -> Self::Spawner {
+        self.handle().clone()
+    }
+
+    fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.block_on(future)
+    }
+}
+
+impl Runtime for tokio::runtime::Runtime {
+    const NAME: &str = "tokio";
+    type Spawner = tokio::runtime::Handle;
+
+    fn new(threads: usize) -> Self {
+        use tokio::runtime::Builder;
+        let mut builder = if threads == 1 {
+            Builder::new_current_thread()
+        } else {
+            Builder::new_multi_thread()
+        };
+        builder
+            .worker_threads(threads)
+            .enable_all()
+            .build()
+            .unwrap()
+    }
+
+    fn spawner(&self) -> Self::Spawner {
+        self.handle().clone()
+    }
+
+    fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.block_on(future)
+    }
+}
+
+/// unpolled and tokio spell these alike.
+macro_rules! spawning {
+    ($($task:ident)::+) => {
+        type Join<T: Send + 'static> = Unwrap<$($task)::+::JoinHandle<T>>;
+
+        fn spawn<F>(&self, future: F) -> Self::Join<F::Output>
+        where
+            F: Future<Output: Send + 'static> + Send + 'static,
+        {
+            Unwrap($($task)::+::spawn(future))
+        }
+
+        fn spawn_from_outside<F>(&self, future: F) -> Self::Join<F::Output>
+        where
+            F: Future<Output: Send + 'static> + Send + 'static,
+        {
+            Unwrap(self.spawn(future))
+        }
+
+        fn spawn_blocking(job: impl FnOnce() -> u64 + Send + 'static) -> impl Future<Output = u64> + Send {
+            Unwrap($($task)::+::spawn_blocking(job))
+        }
+
+        fn yield_now() -> impl Future<Output = ()> + Send {
+            $($task)::+::yield_now()
+        }
+    };
+}
+
+impl Spawner for unpolled::Handle {
+    spawning!(unpolled);
+
+    fn sleep(duration: Duration) -> impl Future + Send {
+        unpolled::time::sleep(duration)
+    }
+
+    async fn connect(address: SocketAddr) -> impl Stream {
+        let stream = unpolled::net::TcpStream::connect(address).await.unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream
+    }
+}
+
+impl Spawner for tokio::runtime::Handle {
+    spawning!(tokio::task);
+
+    fn sleep(duration: Duration) -> impl Future + Send {
+        tokio::time::sleep(duration)
+    }
+
+    async fn connect(address: SocketAddr) -> impl Stream {
+        let stream = tokio::net::TcpStream::connect(address).await.unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream.compat()
+    }
+}
+
+/// smol's parts: `async-executor` run under `async-io`.
+pub struct Smol {
+    executor: &'static async_executor::Executor<'static>,
+    workers: Vec<thread::JoinHandle<()>>,
+    stop: async_channel::Sender<()>,
+}
+
+impl Runtime for Smol {
+    const NAME: &str = "smol";
+    type Spawner = &'static async_executor::Executor<'static>;
+
+    fn new(threads: usize) -> Self {
+        // Leaked, as smol's own global executor is, so that a task reaches it for free.
+        let executor = &*Box::leak(Box::new(async_executor::Executor::new()));
+        let (stop, stopped) = async_channel::bounded(1);
+        let start = |_| {
+            let stopped = stopped.clone();
+            thread::spawn(move || _ = async_io::block_on(executor.run(stopped.recv())))
+        };
+        let workers = (0..if threads == 1 { 0 } else { threads })
+            .map(start)
+            .collect();
+        Self {
+            executor,
+            workers,
+            stop,
+        }
+    }
+
+    fn spawner(&self) -> Self::Spawner {
+        self.executor
+    }
+
+    fn block_on<F: Future>(&self, future: F) -> F::Output {
+        match self.workers.is_empty() {
+            true => async_io::block_on(self.executor.run(future)),
+            false => futures_lite::future::block_on(future),
+        }
+    }
+}
+
+impl Drop for Smol {
+    fn drop(&mut self) {
+        self.stop.close();
+        self.workers
+            .drain(..)
+            .for_each(|worker| worker.join().unwrap());
+    }
+}
+
+impl Spawner for &'static async_executor::Executor<'static> {
+    type Join<T: Send + 'static> = async_executor::Task<T>;
+
+    fn spawn<F>(&self, future: F) -> Self::Join<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        async_executor::Executor::spawn(self, future)
+    }
+
+    fn spawn_from_outside<F>(&self, future: F) -> Self::Join<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        async_executor::Executor::spawn(self, future)
+    }
+
+    fn detach<T: Send + 'static>(join: Self::Join<T>) {
+        join.detach();
+    }
+
+    fn spawn_blocking(
+        job: impl FnOnce() -> u64 + Send + 'static,
+    ) -> impl Future<Output = u64> + Send {
+        blocking::unblock(job)
+    }
+
+    fn yield_now() -> impl Future<Output = ()> + Send {
+        futures_lite::future::yield_now()
+    }
+
+    fn sleep(duration: Duration) -> impl Future + Send {
+        async_io::Timer::after(duration)
+    }
+
+    async fn connect(address: SocketAddr) -> impl Stream {
+        let stream = async_io::Async::<std::net::TcpStream>::connect(address)
+            .await
+            .unwrap();
+        stream.get_ref().set_nodelay(true).unwrap();
+        stream
+    }
+}
+
+/// The middle value.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
