@@ -33,7 +33,7 @@ fn under_criterion() {
 }
 
 fn taking_turns(filter: &str) {
-    const ROUNDS: usize = 15;
+    const ROUNDS: usize = 31;
     const SAMPLE: Duration = Duration::from_millis(20);
     println!(
         "| ns per operation | threads | unpolled | tokio | smol | tokio ÷ unpolled | smol ÷ unpolled |"
