@@ -78,7 +78,8 @@ impl Idle {
         Self {
             roster: Mutex::new(Roster {
                 workers,
-                in_poller: None, stirred: false,
+                in_poller: None,
+                stirred: false,
                 closed: false,
             }),
             bells: (0..count).map(|_| Condvar::new()).collect(),

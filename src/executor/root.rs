@@ -80,8 +80,8 @@ impl Root {
 
 impl ArcWake for Root {
     fn wake_by_ref(root: &Arc<Self>) {
-        root.executor.tracer.woken(TaskKey::of(&**root));
-        if root.woken.swap(true, AcqRel) {
+        let tracer = &root.executor.tracer;
+        if tracer.wake(TaskKey::of(&**root), || root.woken.swap(true, AcqRel)) {
             return;
         }
         if !root.drives.load(Relaxed) {

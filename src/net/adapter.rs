@@ -35,7 +35,7 @@ use crate::runtime::context;
 /// })?;
 /// # std::io::Result::Ok(())
 /// ```
-pub struct Async<T: AsSource>(Registration<T>);
+pub struct Async<T: AsSource>(pub(super) Registration<T>);
 
 impl<T: AsSource> Async<T> {
     /// Registers `io` with the current runtime. It must be in non-blocking mode already.
@@ -81,7 +81,7 @@ impl<T: AsSource> Async<T> {
         cx: &mut Context<'_>,
         operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.0.poll_io(Direction::Read, cx, operation)
+        self.0.poll_io(Direction::Read, cx, operation, |_| false)
     }
 
     /// [`write_with`](Self::write_with), for a hand-written future.
@@ -90,7 +90,7 @@ impl<T: AsSource> Async<T> {
         cx: &mut Context<'_>,
         operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.0.poll_io(Direction::Write, cx, operation)
+        self.0.poll_io(Direction::Write, cx, operation, |_| false)
     }
 }
 

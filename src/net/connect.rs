@@ -42,7 +42,7 @@ impl Future for Connect {
             };
             let error = match socket {
                 Ok(socket) => match socket.poll_write_with(cx, check) {
-                    Poll::Ready(Ok(())) => return Poll::Ready(Ok(TcpStream(socket))),
+                    Poll::Ready(Ok(())) => return Poll::Ready(Ok(TcpStream::new(socket))),
                     Poll::Ready(Err(error)) => error,
                     Poll::Pending => {
                         self.attempt = Some(socket);

@@ -8,14 +8,20 @@ use std::task::{Context, Poll};
 use futures_io::{AsyncRead, AsyncWrite};
 
 use super::{Async, Connect, ToAddress, lend_descriptor, lookup};
+use crate::reactor::Direction;
 
 /// A TCP connection. The [module](super) has an example.
 ///
 /// `&TcpStream` reads and writes too, so two tasks can share one through an `Arc`.
 #[derive(Debug)]
-pub struct TcpStream(pub(super) Async<net::TcpStream>);
+pub struct TcpStream(Async<net::TcpStream>);
 
 impl TcpStream {
+    pub(super) fn new(socket: Async<net::TcpStream>) -> Self {
+        socket.0.watch_for_hangup();
+        Self(socket)
+    }
+
     /// Connects to each of the addresses in turn, until one answers.
     ///
     /// # Errors
@@ -28,7 +34,7 @@ impl TcpStream {
     /// Moves a stream of `std` to the current runtime.
     pub fn from_std(stream: net::TcpStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
-        Async::new(stream).map(Self)
+        Async::new(stream).map(Self::new)
     }
 
     /// Takes the stream out of its runtime, and makes it blocking again.
@@ -85,7 +91,11 @@ macro_rules! stream_traits {
                 cx: &mut Context<'_>,
                 buffer: &mut [u8],
             ) -> Poll<io::Result<usize>> {
-                Pin::new(&mut &self.0).poll_read(cx, buffer)
+                let room = buffer.len();
+                let read = |mut socket: &net::TcpStream| socket.read(buffer);
+                self.0.0.poll_io(Direction::Read, cx, read, |length| {
+                    (1..room).contains(length)
+                })
             }
         }
 

@@ -4,6 +4,8 @@
 //! then. It knows nothing of tasks: futures leave a `Waker` with it, and get it called.
 
 mod clock;
+#[cfg_attr(any(not(target_os = "linux"), unpolled_loom), path = "no_hangups.rs")]
+mod hangups;
 mod readiness;
 mod registration;
 mod timers;
@@ -18,6 +20,7 @@ pub(crate) use readiness::Direction;
 pub(crate) use registration::{AsSource, Registration};
 pub(crate) use timers::Timer;
 
+use self::hangups::Hangups;
 use self::readiness::Readiness;
 use self::timers::Timers;
 use crate::trace::{self, Reason};
@@ -32,6 +35,8 @@ pub(crate) type WakeHook = Box<dyn Fn() + Send + Sync>;
 
 pub(crate) struct Reactor {
     pub(crate) poller: Poller,
+    /// After `poller`, so that it is dropped after it.
+    hangups: Hangups,
     pub(crate) clock: Clock,
     /// Whether a socket must be armed again after each event.
     oneshot: bool,
@@ -60,6 +65,7 @@ impl Reactor {
         let poller = Poller::new()?;
         Ok(Self {
             oneshot: oneshot || !poller.supports_edge(),
+            hangups: Hangups::new(&poller)?,
             poller,
             clock,
             events: Mutex::new(Events::new()),
@@ -170,11 +176,19 @@ impl Turn<'_> {
             .wait(&mut self.events, timeout)
             .expect("the poller failed");
         let mut sources = reactor.sources.lock();
+        let Some(sources) = sources.as_mut() else {
+            return;
+        };
+        // A socket may be gone and its key reused. That costs its heir a needless try.
         for event in self.events.iter() {
-            // The socket may be gone and its key reused. That costs its heir one needless try.
-            if let Some(source) = sources.as_mut().and_then(|all| all.get_mut(event.key)) {
+            if let Some(source) = sources.get_mut(event.key) {
                 source.lock().deliver(event, reactor.oneshot, wakers);
             }
+            reactor.hangups.report(event, |key| {
+                if let Some(source) = sources.get_mut(key) {
+                    source.lock().hang_up(reactor.oneshot, wakers);
+                }
+            });
         }
     }
 }

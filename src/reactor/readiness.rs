@@ -28,6 +28,8 @@ struct Side {
 
 pub(super) struct Readiness {
     sides: [Side; 2],
+    /// Whether the reactor will hear of a hangup, and has not yet. See `hangups.rs`.
+    pub(super) trusts_short_reads: bool,
     closed: bool,
     descriptor: u64,
 }
@@ -37,6 +39,7 @@ impl Readiness {
     pub(super) fn new(descriptor: u64) -> Self {
         Self {
             sides: Default::default(),
+            trusts_short_reads: false,
             closed: false,
             descriptor,
         }
@@ -66,6 +69,18 @@ impl Readiness {
     pub(super) fn would_block(&mut self, direction: Direction, began: Stamp) {
         let side = &mut self.sides[direction as usize];
         side.blocked |= side.events == began;
+    }
+
+    /// Notes a read from a stream that did not fill its buffer.
+    pub(super) fn short_read(&mut self, began: Stamp) {
+        if self.trusts_short_reads {
+            self.would_block(Direction::Read, began);
+        }
+    }
+
+    pub(super) fn hang_up(&mut self, oneshot: bool, wakers: &mut Wakers) {
+        self.trusts_short_reads = false;
+        self.deliver(Event::readable(0), oneshot, wakers);
     }
 
     pub(super) fn deliver(&mut self, event: Event, oneshot: bool, wakers: &mut Wakers) {

@@ -58,16 +58,21 @@ impl<T: AsSource> Registration<T> {
             .expect("the socket is here until the registration goes")
     }
 
+    /// Declares the socket a stream, which a short read has drained.
+    pub(crate) fn watch_for_hangup(&self) {
+        // Under the lock, or a hangup could be delivered first and then overwritten.
+        let mut readiness = self.readiness.lock();
+        readiness.trusts_short_reads = self.reactor.hangups.watch(self.io().source(), self.key);
+    }
+
     /// Tries `operation` until it gives something other than `WouldBlock`, or until the reactor
-    /// holds the waker and will call it.
-    ///
-    /// Only `WouldBlock` shows that a socket is drained; a short read does not. Data and the end of
-    /// the stream can arrive as one edge, and `polling` does not tell the two apart.
+    /// holds the waker and will call it. `is_short_read` judges a success.
     pub(crate) fn poll_io<R>(
         &self,
         direction: Direction,
         cx: &mut Context<'_>,
         mut operation: impl FnMut(&T) -> io::Result<R>,
+        is_short_read: impl FnOnce(&R) -> bool,
     ) -> Poll<io::Result<R>> {
         ready!(poll_budget(cx));
         loop {
@@ -87,7 +92,12 @@ impl<T: AsSource> Registration<T> {
                     self.readiness.lock().would_block(direction, began);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                result => return Poll::Ready(result),
+                result => {
+                    if result.as_ref().is_ok_and(is_short_read) {
+                        self.readiness.lock().short_read(began);
+                    }
+                    return Poll::Ready(result);
+                }
             }
         }
     }

@@ -20,7 +20,7 @@ use crate::budget;
 use crate::trace::{self, Inspect, Origin, Outcome, Reason, TaskKey};
 use crate::util::contain_panic;
 use crate::util::sync::atomic::AtomicU32;
-use crate::util::sync::atomic::Ordering::Relaxed;
+use crate::util::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::util::sync::{UnsafeCell, per_thread, thread};
 
 struct Task<F: Future, S, H> {
@@ -195,7 +195,7 @@ impl<F: Future + 'static, S: Schedule, H: Home> Task<F, S, H> {
         // spares short tasks the cost of having one.
         if self.key.load(Relaxed) == UNOWNED && !self.state.is_notified() {
             match self.scheduler.owned().insert(Arc::<Self>::clone(&self)) {
-                Some(key) => self.key.store(key, Relaxed),
+                Some(key) => self.key.store(key, Release),
                 // Shutdown has been here already. Abort, so that the caller gets the task back.
                 None => _ = self.state.abort(),
             }
@@ -300,8 +300,8 @@ impl<F: Future + 'static, S: Schedule, H: Home> Run for Task<F, S, H> {
 
 impl<F: Future + 'static, S: Schedule, H: Home> ArcWake for Task<F, S, H> {
     fn wake_by_ref(task: &Arc<Self>) {
-        task.scheduler.tracer().woken(TaskKey::of(&**task));
-        if task.state.wake() {
+        let tracer = task.scheduler.tracer();
+        if tracer.wake(TaskKey::of(&**task), || task.state.wake()) {
             task.resume();
         }
     }
@@ -332,11 +332,12 @@ impl<F: Future + 'static, S: Schedule, H: Home> Join<F::Output> for Task<F, S, H
     }
 
     fn abort(self: Arc<Self>) {
+        let (tracer, mut was_idle) = (self.scheduler.tracer(), false);
         trace::because(Reason::Abort, || {
-            self.scheduler.tracer().woken(TaskKey::of(&*self))
+            was_idle = tracer.wake(TaskKey::of(&*self), || self.state.abort())
         });
         // The future is dropped by its executor, not here: this may be the wrong thread.
-        if self.state.abort() {
+        if was_idle {
             self.resume();
         }
     }
@@ -348,6 +349,6 @@ impl<F: Future + 'static, S: Schedule, H: Home> Join<F::Output> for Task<F, S, H
 
 impl<F: Future + 'static, S: Schedule, H: Home> Inspect for Task<F, S, H> {
     fn runtime_references(&self) -> Option<usize> {
-        Some(self.state.references()? + usize::from(self.key.load(Relaxed) != UNOWNED))
+        Some(self.state.references()? + usize::from(self.key.load(Acquire) != UNOWNED))
     }
 }
