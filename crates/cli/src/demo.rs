@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Ok::<(), Failure>(())
     })?;
     drop(target);
-    Ok(())
+    crate::bench::race()
 }
 
 async fn one_after_another(config: &Config) -> Result<Duration, Failure> {

@@ -1,5 +1,6 @@
 //! The `unpolled` tool.
 
+mod bench;
 mod demo;
 mod error;
 mod query;
@@ -33,6 +34,12 @@ enum Command {
     Query(query::Args),
     /// Run the demo server, and print a connection string that reaches it
     Serve(serve::Args),
+    /// Measure cooperative tasks against preemptive threads on the same queries
+    ///
+    /// With no options it runs a selection from every scenario against the demo server, in about a
+    /// minute. With --connections or --rate it runs that one setting. Against a server of your own
+    /// (-c) the default is 100 queries a second on 8 connections.
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +48,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Query(args) => query::run(args),
         Command::Serve(args) => serve::run(args),
+        Command::Bench(args) => bench::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

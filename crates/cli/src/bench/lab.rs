@@ -1,0 +1,223 @@
+//! Carries out a plan: a fresh process for every trial, with the contenders taking turns.
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::plan::Plan;
+use super::process::{Child, Job, Reply};
+use super::results::{Costs, Measured, Results, Run, trouble_of};
+use super::server::{Address, DemoServer};
+use super::setting::{Contender, Setting};
+use super::spin::Spinner;
+use super::system::Machine;
+use super::trial::Trial;
+use super::trouble::Trouble;
+use super::workload::{self, Query};
+use super::{costs, verdict};
+use crate::demo;
+
+/// Queries that any SQL Server can answer, at next to no cost.
+const HARMLESS: [&str; 2] = ["SELECT 1", "SELECT @@VERSION"];
+
+/// Measures `plan` against `own_server`, or else against demo servers. `sql` may be empty.
+pub fn conduct(
+    plan: &Plan,
+    own_server: Option<Address>,
+    sql: &[String],
+) -> Result<Results, Trouble> {
+    let usual: &[&str] = match own_server {
+        Some(_) => &HARMLESS,
+        None => &demo::QUERIES,
+    };
+    let mut lab = Lab {
+        plan,
+        sql: match sql {
+            [] => usual.iter().map(|&sql| sql.to_owned()).collect(),
+            given => given.to_vec(),
+        },
+        answers_may_change: !sql.is_empty(),
+        queries: Vec::new(),
+        own_server,
+        demo_server: None,
+        spinner: Spinner::calibrate(),
+        progress: progress_bar(plan.trials()),
+    };
+    let mut runs = Vec::new();
+    for setting in &plan.settings {
+        runs.extend(lab.measure_setting(setting)?);
+    }
+    lab.demo_server = None;
+    let costs = plan
+        .costs
+        .iter()
+        .flat_map(|&pinned| lab.measure_costs(pinned));
+    let costs: Vec<Costs> = costs.collect();
+
+    let mut results = Results {
+        machine: Machine::this(),
+        server: match &lab.own_server {
+            Some(address) => address.config()?.host().to_owned(),
+            None => "the demo server, as another process on this machine".to_owned(),
+        },
+        warnings: lab.warnings(&runs),
+        sql: lab.sql,
+        verdicts: Vec::new(),
+        runs,
+        costs,
+    };
+    results.verdicts = verdict::judge(&results);
+    Ok(results)
+}
+
+struct Lab<'a> {
+    plan: &'a Plan,
+    sql: Vec<String>,
+    answers_may_change: bool,
+    /// Empty until the first server has given the right answers.
+    queries: Vec<Query>,
+    own_server: Option<Address>,
+    demo_server: Option<DemoServer>,
+    spinner: Spinner,
+    progress: ProgressBar,
+}
+
+impl Lab<'_> {
+    fn measure_setting(&mut self, setting: &Setting) -> Result<Vec<Run>, Trouble> {
+        let field = self.plan.field(setting);
+        let mut outcomes: Vec<Vec<_>> = field.iter().map(|_| Vec::new()).collect();
+        for place in turns(field.len(), self.plan.repeats) {
+            let contender = field[place];
+            self.progress.set_message(format!("{contender}: {setting}"));
+            // What failed once is not tried again: it may have taken all our patience.
+            if outcomes[place].last().and_then(trouble_of).is_none() {
+                let address = self.server_for(setting)?;
+                let outcome = self.load_trial(contender, setting, address);
+                if trouble_of(&outcome).is_some() {
+                    self.demo_server = None;
+                }
+                outcomes[place].push(outcome);
+            }
+            self.progress.inc(1);
+        }
+        let runs = field.into_iter().zip(outcomes);
+        Ok(runs.map(|(c, all)| Run::new(c, *setting, &all)).collect())
+    }
+
+    /// A server that is ready for `setting`, and whose answers are known.
+    fn server_for(&mut self, setting: &Setting) -> Result<Address, Trouble> {
+        self.demo_server.take_if(|server| !server.suits(setting));
+        let (address, cold) = match (&self.own_server, &self.demo_server) {
+            (Some(address), _) => (address.clone(), false),
+            (None, Some(server)) => (server.address(), false),
+            (None, None) => {
+                let server = self.demo_server.insert(DemoServer::start(setting)?);
+                (server.address(), true)
+            }
+        };
+        if self.queries.is_empty() {
+            self.queries = workload::learn(&address.config()?, &self.sql, self.answers_may_change)?;
+        } else if cold {
+            workload::ask_each(&address.config()?, &self.sql)?;
+        }
+        Ok(address)
+    }
+
+    fn load_trial(
+        &mut self,
+        contender: Contender,
+        setting: &Setting,
+        address: Address,
+    ) -> Result<Measured, Trouble> {
+        let job = Job::Load(Box::new(Trial {
+            contender,
+            setting: *setting,
+            address,
+            queries: self.queries.clone(),
+            window: self.plan.window.of(setting),
+            spinner: self.spinner,
+        }));
+        let mut child = Child::start(&job, setting.pinned)?;
+        let mut readings = Vec::new();
+        let sample = loop {
+            match child.receive()? {
+                Reply::Load(sample) => break *sample,
+                _ => readings.extend(self.demo_server.as_mut().and_then(DemoServer::cpu_time)),
+            }
+        };
+        if let Some(server) = &mut self.demo_server {
+            server.count_connections(setting, sample.queries);
+        }
+        let server_cpu_cores = match readings[..] {
+            [(cpu_before, opened), (cpu_after, closed)] if closed > opened => {
+                let cpu = cpu_after.saturating_sub(cpu_before);
+                Some(cpu.div_duration_f64(closed - opened))
+            }
+            _ => None,
+        };
+        Ok(Measured {
+            sample,
+            server_cpu_cores,
+        })
+    }
+
+    fn measure_costs(&self, pinned: bool) -> Vec<Costs> {
+        let field = self.plan.costs_field();
+        let mut outcomes = vec![Vec::new(); field.len()];
+        self.progress.set_message("the bare costs");
+        for place in turns(field.len(), self.plan.repeats) {
+            outcomes[place].push(costs_trial(field[place], pinned));
+            self.progress.inc(1);
+        }
+        let costs = field.into_iter().zip(outcomes);
+        costs.map(|(c, all)| Costs::new(c, pinned, &all)).collect()
+    }
+
+    fn warnings(&self, runs: &[Run]) -> Vec<String> {
+        let mut warnings = self.plan.notes.clone();
+        for (number, query) in (1..).zip(&self.queries) {
+            warnings.extend(query.caveat().map(|it| format!("Query {number} {it}.")));
+        }
+        if runs.iter().any(|run| run.server_was_bottleneck) {
+            warnings.push(
+                "The demo server was the bottleneck in the runs marked *. Their throughput and \
+                 latency are its limits and not the contender's, so compare CPU per query."
+                    .to_owned(),
+            );
+        }
+        let unoptimised = "This is a debug build, whose figures mislead. Build with --release.";
+        warnings.extend(cfg!(debug_assertions).then(|| unoptimised.to_owned()));
+        warnings
+    }
+}
+
+fn costs_trial(contender: Contender, pinned: bool) -> Result<costs::Sample, Trouble> {
+    match Child::start(&Job::Costs(contender), pinned)?.receive()? {
+        Reply::Costs(sample) => Ok(sample),
+        _ => Err(Trouble::error("its process gave no figures")),
+    }
+}
+
+/// Who runs next. Each round starts one place later, so that neither a drift in the machine's speed
+/// nor going first always favours the same contender.
+fn turns(contenders: usize, repeats: u32) -> impl Iterator<Item = usize> {
+    (0..repeats as usize)
+        .flat_map(move |round| (round..round + contenders).map(move |n| n % contenders))
+}
+
+/// Drawn only on a terminal, and only between trials.
+fn progress_bar(trials: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
+    ProgressBar::new(trials)
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeats_are_interleaved_and_rotated() {
+        let order: Vec<usize> = turns(3, 3).collect();
+        assert_eq!(order, [0, 1, 2, 1, 2, 0, 2, 0, 1]);
+    }
+}

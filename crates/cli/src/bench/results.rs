@@ -1,0 +1,268 @@
+//! The figures of each contender over its repeats. These types are the JSON that `--json` prints.
+
+use serde::{Deserialize, Serialize};
+
+use super::latency::{Latencies, Percentiles};
+use super::setting::{Contender, Scenario, Setting};
+use super::system::Machine;
+use super::trouble::Trouble;
+use super::{costs, trial, units};
+
+/// The demo server answers on one thread. Near a whole core it can give no more.
+const BUSY_SERVER: f64 = 0.85;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Results {
+    pub machine: Machine,
+    /// "demo", or the host of the user's server.
+    pub server: String,
+    pub sql: Vec<String>,
+    pub runs: Vec<Run>,
+    pub costs: Vec<Costs>,
+    pub verdicts: Vec<Verdict>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub scenario: Scenario,
+    pub text: String,
+}
+
+impl Results {
+    pub fn runs_of(&self, scenario: Scenario) -> Vec<&Run> {
+        let runs = self.runs.iter();
+        runs.filter(|run| run.setting.scenario == scenario)
+            .collect()
+    }
+
+    /// The scenarios that were run, in order.
+    pub fn scenarios(&self) -> Vec<Scenario> {
+        let loads = self.runs.iter().map(|run| run.setting.scenario);
+        distinct(loads.chain(self.costs.first().map(|_| Scenario::Costs)))
+    }
+
+    pub fn verdicts_of(&self, scenario: Scenario) -> impl Iterator<Item = &str> {
+        let verdicts = self.verdicts.iter();
+        verdicts.filter_map(move |v| (v.scenario == scenario).then_some(v.text.as_str()))
+    }
+
+    /// Every contender that fell short, with why.
+    pub fn failures(&self) -> impl Iterator<Item = (Contender, &Trouble)> {
+        let runs = self.runs.iter().map(|run| (run.contender, &run.failure));
+        let costs = self.costs.iter().map(|c| (c.contender, &c.failure));
+        runs.chain(costs)
+            .filter_map(|(contender, failure)| Some((contender, failure.as_ref()?)))
+    }
+
+    /// The machine and the server, in a sentence.
+    pub fn circumstances(&self) -> String {
+        let machine = &self.machine;
+        let system = match &machine.kernel {
+            Some(kernel) => format!("{} {kernel}", machine.os),
+            None => machine.os.clone(),
+        };
+        let parts = [
+            Some(machine.cpu.as_ref().unwrap_or(&machine.arch).clone()),
+            Some(units::counted(machine.cores as u64, "core")),
+            machine.memory_bytes.map(|size| units::bytes(size as f64)),
+            Some(system),
+        ];
+        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        format!("Machine: {}. Server: {}.", parts.join(", "), self.server)
+    }
+}
+
+/// One repeat's sample, with what the lab saw of the server meanwhile.
+pub struct Measured {
+    pub sample: trial::Sample,
+    pub server_cpu_cores: Option<f64>,
+}
+
+/// One contender under one setting. Counts and latencies are over all repeats together, rates are
+/// the median repeat's, and sizes are the largest.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub contender: Contender,
+    #[serde(flatten)]
+    pub setting: Setting,
+    pub seconds: f64,
+    pub queries: u64,
+    pub errors: u64,
+    pub unsent: u64,
+    pub queries_per_second: f64,
+    pub cpu_us_per_query: Option<f64>,
+    pub latency_us: Option<Percentiles>,
+    pub peak_rss_bytes: Option<u64>,
+    pub virtual_bytes: Option<u64>,
+    pub threads: Option<u64>,
+    pub context_switches: Option<u64>,
+    pub voluntary_context_switches: Option<u64>,
+    pub forced_context_switches: Option<u64>,
+    pub server_cpu_cores: Option<f64>,
+    pub server_was_bottleneck: bool,
+    pub repeats: Vec<Repeat>,
+    pub failure: Option<Trouble>,
+}
+
+/// The figures whose spread decides between a win and a tie.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Repeat {
+    pub queries_per_second: f64,
+    pub cpu_us_per_query: Option<f64>,
+    pub p99_us: Option<u64>,
+}
+
+impl Repeat {
+    fn of(sample: &trial::Sample) -> Self {
+        let queries = sample.queries as f64;
+        let cpu = sample.cpu.filter(|_| sample.queries > 0);
+        Self {
+            queries_per_second: queries / sample.seconds.max(f64::MIN_POSITIVE),
+            cpu_us_per_query: cpu.map(|cpu| cpu.as_secs_f64() * 1e6 / queries),
+            p99_us: sample.latencies.percentiles().map(|latency| latency.p99),
+        }
+    }
+}
+
+impl Run {
+    pub fn new(
+        contender: Contender,
+        setting: Setting,
+        outcomes: &[Result<Measured, Trouble>],
+    ) -> Self {
+        let samples = || outcomes.iter().flatten().map(|measured| &measured.sample);
+        let repeats: Vec<Repeat> = samples().map(Repeat::of).collect();
+        let mut latencies = Latencies::default();
+        samples().for_each(|sample| latencies.merge(&sample.latencies));
+        let switches = || samples().filter_map(|sample| sample.switches);
+        let voluntary = switches().map(|s| s.voluntary).reduce(u64::saturating_add);
+        let forced = switches().map(|s| s.forced).reduce(u64::saturating_add);
+        let server = median(outcomes.iter().flatten().filter_map(|m| m.server_cpu_cores));
+        let aborted = outcomes.iter().filter(|outcome| outcome.is_err()).count();
+        Self {
+            contender,
+            setting,
+            seconds: samples().fold(0.0, |sum, s| sum + s.seconds),
+            queries: samples().map(|s| s.queries).sum(),
+            errors: samples().map(|s| s.errors).sum::<u64>() + aborted as u64,
+            unsent: samples().map(|s| s.unsent).sum(),
+            queries_per_second: median(repeats.iter().map(|r| r.queries_per_second)).unwrap_or(0.0),
+            cpu_us_per_query: median(repeats.iter().filter_map(|r| r.cpu_us_per_query)),
+            latency_us: latencies.percentiles(),
+            peak_rss_bytes: samples().filter_map(|s| s.footprint.peak_resident).max(),
+            virtual_bytes: samples().filter_map(|s| s.footprint.virtual_size).max(),
+            threads: samples().filter_map(|s| s.footprint.threads).max(),
+            context_switches: voluntary.zip(forced).map(|(a, b)| a + b),
+            voluntary_context_switches: voluntary,
+            forced_context_switches: forced,
+            server_cpu_cores: server,
+            server_was_bottleneck: server.is_some_and(|cores| cores >= BUSY_SERVER),
+            repeats,
+            failure: outcomes.iter().find_map(trouble_of).cloned(),
+        }
+    }
+
+    /// Whether the figures can be compared with another run's.
+    pub fn is_sound(&self) -> bool {
+        self.failure.is_none() && self.queries > 0
+    }
+
+    /// Half the range of throughput over the repeats, as a share of the median.
+    pub fn spread(&self) -> Option<f64> {
+        let (low, high) = range(self.repeats.iter().map(|r| r.queries_per_second))?;
+        (self.repeats.len() > 1 && self.queries_per_second > 0.0)
+            .then(|| (high - low) / 2.0 / self.queries_per_second)
+    }
+
+    /// What a reader must know before trusting this run's figures.
+    pub fn remark(&self) -> Option<String> {
+        match &self.failure {
+            Some(trouble) if self.errors > 1 => {
+                let errors = units::grouped(self.errors);
+                Some(format!("{trouble} (the first of {errors} errors)"))
+            }
+            Some(trouble) => Some(trouble.to_string()),
+            None if self.unsent > 0 => Some(format!(
+                "could not keep up: {} queries were never sent, and count with their wait so far",
+                units::grouped(self.unsent)
+            )),
+            None if self.queries == 0 => {
+                Some("finished no query in the measured time: give a longer --duration".to_owned())
+            }
+            None => None,
+        }
+    }
+}
+
+pub fn trouble_of(outcome: &Result<Measured, Trouble>) -> Option<&Trouble> {
+    outcome
+        .as_ref()
+        .map_or_else(Some, |measured| measured.sample.first_trouble.as_ref())
+}
+
+/// The bare costs of one kind of worker: the median of each over the repeats.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Costs {
+    pub contender: Contender,
+    pub pinned: bool,
+    pub spawn_ns: Option<f64>,
+    pub switch_ns: Option<f64>,
+    pub idle_resident_bytes: Option<f64>,
+    pub idle_virtual_bytes: Option<f64>,
+    pub parked: Option<u64>,
+    pub failure: Option<Trouble>,
+}
+
+impl Costs {
+    pub fn new(
+        contender: Contender,
+        pinned: bool,
+        outcomes: &[Result<costs::Sample, Trouble>],
+    ) -> Self {
+        let samples = || outcomes.iter().flatten();
+        Self {
+            contender,
+            pinned,
+            spawn_ns: median(samples().map(|s| s.spawn_ns)),
+            switch_ns: median(samples().map(|s| s.switch_ns)),
+            idle_resident_bytes: median(samples().filter_map(|s| s.idle_resident_bytes)),
+            idle_virtual_bytes: median(samples().filter_map(|s| s.idle_virtual_bytes)),
+            parked: samples().map(|s| s.parked).min(),
+            failure: outcomes.iter().find_map(|o| o.as_ref().err()).cloned(),
+        }
+    }
+
+    pub fn worker(&self) -> String {
+        let pinned = if self.pinned { ", pinned" } else { "" };
+        if self.contender.is_cooperative() {
+            format!("task, {}{pinned}", self.contender)
+        } else {
+            format!("thread{pinned}")
+        }
+    }
+}
+
+/// Each value once, in the order of first appearance.
+pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for value in values {
+        if !seen.contains(&value) {
+            seen.push(value);
+        }
+    }
+    seen
+}
+
+/// The least and the greatest.
+pub fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    let pairs = values.map(|value| (value, value));
+    pairs.reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    let last = values.len().checked_sub(1)?;
+    Some((values[last / 2] + values[last.div_ceil(2)]) / 2.0)
+}

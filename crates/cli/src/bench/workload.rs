@@ -1,0 +1,136 @@
+//! The queries, and how their answers are checked.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::thread;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use unpolled::tds::{self, Cell, Client, Config, Row, blocking};
+
+use super::spin::Spinner;
+use super::trouble::Trouble;
+
+/// The longest that the lab waits for any one answer.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// What is left of an answer once it has been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    rows: u64,
+    /// A sum over the rows, since SQL promises no order without ORDER BY.
+    checksum: u64,
+}
+
+impl Answer {
+    fn add(&mut self, row: &Row<'_>) -> Result<(), tds::Error> {
+        let mut hasher = DefaultHasher::new();
+        for column in 0..row.len() {
+            row.get::<Cell<'_>>(column)?.bytes().hash(&mut hasher);
+        }
+        self.rows += 1;
+        self.checksum = self.checksum.wrapping_add(hasher.finish());
+        Ok(())
+    }
+}
+
+/// A query, with the parts of its answer that should never change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Query {
+    pub sql: String,
+    rows: Option<u64>,
+    checksum: Option<u64>,
+}
+
+impl Query {
+    pub fn accepts(&self, answer: Answer) -> bool {
+        self.rows.is_none_or(|rows| rows == answer.rows)
+            && self.checksum.is_none_or(|sum| sum == answer.checksum)
+    }
+
+    /// Says so if the answer cannot be checked in full.
+    pub fn caveat(&self) -> Option<&'static str> {
+        match (self.rows, self.checksum) {
+            (None, _) => Some("returns a changing number of rows, so only errors are looked for"),
+            (_, None) => Some("returns changing values, so only its number of rows is checked"),
+            _ => None,
+        }
+    }
+}
+
+/// Learns the right answers. Queries that `may_change` are asked twice, far enough apart for a
+/// clock's seconds to differ, and what differs is not held against a contender.
+pub fn learn(config: &Config, sql: &[String], may_change: bool) -> Result<Vec<Query>, Trouble> {
+    let first = ask_each(config, sql)?;
+    let second = if may_change {
+        thread::sleep(Duration::from_millis(1100));
+        ask_each(config, sql)?
+    } else {
+        first.clone()
+    };
+    let queries = sql
+        .iter()
+        .zip(first)
+        .zip(second)
+        .map(|((sql, a), b)| Query {
+            sql: sql.clone(),
+            rows: (a.rows == b.rows).then_some(a.rows),
+            checksum: (a == b).then_some(a.checksum),
+        });
+    Ok(queries.collect())
+}
+
+/// Asks each query once, on a connection of its own.
+pub fn ask_each(config: &Config, sql: &[String]) -> Result<Vec<Answer>, Trouble> {
+    let mut config = config.clone();
+    config.set_command_timeout(Some(PATIENCE));
+    let answers = blocking::Client::connect(&config).and_then(|mut client| {
+        sql.iter()
+            .map(|sql| ask_blocking(&mut client, sql, Work::NONE))
+            .collect()
+    });
+    answers.map_err(|error| Trouble::from_client(&error))
+}
+
+/// What a program computes for each row that it reads.
+#[derive(Clone, Copy, Debug)]
+pub struct Work(Option<(Spinner, Duration)>);
+
+impl Work {
+    const NONE: Self = Self(None);
+
+    pub fn new(spinner: Spinner, per_row: Duration) -> Self {
+        Self((!per_row.is_zero()).then_some((spinner, per_row)))
+    }
+
+    fn perform(self) {
+        if let Some((spinner, time)) = self.0 {
+            spinner.spin(time);
+        }
+    }
+}
+
+// The two sides of the race. They differ by `.await` and by nothing else.
+
+pub async fn ask(client: &mut Client, sql: &str, work: Work) -> Result<Answer, tds::Error> {
+    let mut answer = Answer::default();
+    let mut rows = client.query(sql, &[]).await?;
+    while let Some(row) = rows.next_row().await? {
+        answer.add(&row)?;
+        work.perform();
+    }
+    Ok(answer)
+}
+
+pub fn ask_blocking(
+    client: &mut blocking::Client,
+    sql: &str,
+    work: Work,
+) -> Result<Answer, tds::Error> {
+    let mut answer = Answer::default();
+    let mut rows = client.query(sql, &[])?;
+    while let Some(row) = rows.next_row()? {
+        answer.add(&row)?;
+        work.perform();
+    }
+    Ok(answer)
+}
