@@ -55,3 +55,6 @@ pub use types::{
     Argument, Cell, Date, DateTime, DateTimeOffset, Decimal, FromSql, Guid, Parameter, Time, ToSql,
     Value,
 };
+
+#[cfg(fuzzing)]
+pub use protocol::replay::fuzz;

@@ -16,9 +16,13 @@ pub(crate) mod login;
 mod outbox;
 pub(crate) mod prelogin;
 mod reader;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod replay;
 mod request;
 mod session;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod token;
 
 pub(crate) use cells::Span;

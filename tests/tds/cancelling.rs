@@ -1,0 +1,248 @@
+//! A query can be dropped at any poll, and the connection lives on.
+
+use std::{future::poll_fn, mem, pin::pin, sync::mpsc, task::Poll, thread, time::Duration};
+
+use unpolled::{
+    tds::{Client, ErrorKind, blocking},
+    time::{sleep, timeout},
+};
+
+use crate::{script::*, tokens::*, *};
+
+/// Polls `future` up to `count` times, each when it is woken, and drops it.
+pub async fn drop_after(count: usize, future: impl Future) {
+    let (mut future, mut polls) = (pin!(future), 0);
+    poll_fn(|cx| {
+        polls += 1;
+        let is_over = polls > count || future.as_mut().poll(cx).is_ready() || polls == count;
+        if is_over { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}
+
+/// Every kind of token that a drain must find its way through, in packets of 20 bytes.
+fn varied_reply() -> Vec<u8> {
+    let large = [hex("d1 04 ffffffff"), chunked(&[0xFD; 30], 13, false)].concat();
+    let tokens = [columns(&[INT, VARBINARY_MAX]), large, hex("d2 03"), message(0, 0, "x"), done(MORE, SELECT, 2), numbers(&[-1]), end()];
+    packets(4, &tokens.concat(), 20)
+}
+
+async fn read_all(client: &mut Client) {
+    let mut rows = client.query("varied", &[]).await.unwrap();
+    while rows.next_row().await.unwrap().is_some() {}
+}
+
+#[test]
+fn a_query_dropped_after_any_number_of_polls_leaves_the_next_its_own_answer() {
+    const ROUNDS: i32 = 60;
+    let server = Server::logged_in(|peer| {
+        let mut round = 0;
+        while round < ROUNDS {
+            let request = peer.request();
+            if request.kind == CANCEL {
+                peer.reply(&[done(ATTENTION, 0, 0)]);
+            } else if request.after_headers() == utf16("varied") {
+                for byte in varied_reply() {
+                    peer.write(&[byte]);
+                    thread::sleep(Duration::from_micros(10));
+                }
+            } else {
+                peer.reply(&[numbers(&[round]), end()]);
+                round += 1;
+            }
+        }
+    });
+    with_client(&server.config(), async |client| {
+        for round in 0..ROUNDS {
+            drop_after((round * round / 14) as usize, read_all(client)).await;
+            assert_eq!(number(client, "next").await.unwrap(), round);
+        }
+    });
+}
+
+#[test]
+fn a_reply_interrupted_after_any_byte_is_skipped_up_to_the_acknowledgement() {
+    let length = varied_reply().len();
+    let (sent, has_sent) = async_channel::unbounded();
+    let server = Server::logged_in(move |peer| {
+        let reply = varied_reply();
+        for cut in 0..length {
+            peer.expect_batch("varied");
+            peer.write(&reply[..cut]);
+            sent.send_blocking(()).unwrap();
+            peer.expect(CANCEL);
+            peer.write(&reply[cut..]);
+            peer.reply(&[done(ATTENTION, 0, 0)]);
+            peer.answer(cut as i32);
+        }
+    });
+    with_client(&server.config(), async |client| {
+        for cut in 0..length as i32 {
+            futures_lite::future::or(read_all(client), async {
+                has_sent.recv().await.unwrap();
+                sleep(Duration::from_millis(1)).await;
+            })
+            .await;
+            assert_eq!(number(client, &format!("SELECT {cut}")).await.unwrap(), cut);
+        }
+    });
+}
+
+#[test]
+fn the_server_hears_of_a_timeout_before_the_client_is_used_again() {
+    let (heard, has_heard) = mpsc::channel();
+    let server = Server::logged_in(move |peer| {
+        peer.expect_batch("WAITFOR DELAY '00:10'");
+        peer.acknowledge_cancel();
+        heard.send(()).unwrap();
+        peer.answer(1);
+    });
+    with_client(&server.config(), async |client| {
+        timeout(BRIEFLY, client.query("WAITFOR DELAY '00:10'", &[])).await.unwrap_err();
+        has_heard.recv_timeout(PATIENCE).unwrap();
+        assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_cancel_inside_a_large_row_skips_it_and_the_rows_after_it() {
+    let server = Server::logged_in(|peer| {
+        let row = [vec![0xD1], chunked(&done(ATTENTION, 0, 0).repeat(50_000), 8000, true)].concat();
+        let tokens = [columns(&[VARBINARY_MAX]), row.clone(), row, done(ATTENTION, SELECT, 0)];
+        let reply = packets(4, &tokens.concat(), 4088);
+        peer.expect(BATCH);
+        peer.write(&reply[..10_000]);
+        peer.expect(CANCEL);
+        peer.write(&reply[10_000..]);
+        peer.answer(1);
+    });
+    with_client(&server.config(), async |client| {
+        let mut rows = client.query("large", &[]).await.unwrap();
+        timeout(BRIEFLY, rows.next_row()).await.unwrap_err();
+        drop(rows);
+        assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_query_that_is_never_polled_sends_nothing() {
+    let server = Server::logged_in(|peer| _ = peer.answer(1));
+    with_client(&server.config(), async |client| {
+        drop(client.execute("DELETE Orders", &[]));
+        assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
+    });
+}
+
+/// Both halves of a test in which a request is dropped when the socket can take no more of it.
+pub fn half_sent_request() -> (impl FnOnce(&mut Peer) + Send, impl AsyncFnOnce(&mut Client)) {
+    let (dropped, was_dropped) = mpsc::channel();
+    let script = move |peer: &mut Peer| {
+        was_dropped.recv_timeout(PATIENCE).unwrap();
+        let request = peer.expect(RPC);
+        assert_eq!(request.statuses.last(), Some(&0x03), "it must be marked to be ignored");
+        peer.reply(&[done(ERROR, 0, 0)]);
+        peer.answer(1);
+    };
+    (script, async move |client: &mut Client| {
+        drop_after(1, client.execute("DELETE Orders WHERE Scan = @P1", &[&vec![0u8; 32 << 20]])).await;
+        dropped.send(()).unwrap();
+        assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
+    })
+}
+
+#[test]
+fn a_half_sent_request_is_withdrawn_and_never_runs() {
+    let (script, test) = half_sent_request();
+    let server = Server::logged_in(script);
+    with_client(&server.config(), test);
+}
+
+#[test]
+fn rows_dropped_after_the_whole_reply_has_come_need_no_cancel() {
+    let server = Server::replying(vec![[numbers(&[1, 2]), end()].concat(), [numbers(&[3]), end()].concat()]);
+    with_client(&server.config(), async |client| {
+        client.query("two rows", &[]).await.unwrap().next_row().await.unwrap();
+        assert_eq!(number(client, "next").await.unwrap(), 3);
+    });
+}
+
+#[test]
+fn leaked_rows_are_cancelled_by_the_next_query() {
+    let server = Server::logged_in(|peer| {
+        peer.expect(BATCH);
+        peer.reply_in_part(&[numbers(&[9])]);
+        peer.acknowledge_cancel();
+        peer.answer(1);
+    });
+    with_client(&server.config(), async |client| {
+        mem::forget(client.query("leaked", &[]).await.unwrap());
+        assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_server_that_ignores_the_cancel_is_given_up_on_even_under_shorter_timeouts() {
+    let server = Server::logged_in(|peer| {
+        peer.expect(BATCH);
+        peer.expect(CANCEL);
+        peer.reply(&[numbers(&[9]), end()]);
+        peer.expect_hang_up();
+    });
+    let mut config = server.config();
+    config.set_cancel_timeout(4 * BRIEFLY);
+    with_client(&config, async |client| {
+        drop_after(1, client.query("slow", &[])).await;
+        let outcome = loop {
+            if let Ok(outcome) = timeout(BRIEFLY, number(client, "SELECT 1")).await {
+                break outcome;
+            }
+        };
+        assert_fails(outcome, ErrorKind::Timeout, "did not confirm a cancellation");
+        assert!(client.is_closed());
+        assert_fails(number(client, "SELECT 1").await, ErrorKind::Closed, "did not confirm");
+    });
+}
+
+/// Streams rows until the client hangs up.
+fn endless_rows(peer: &mut Peer) {
+    peer.expect(BATCH);
+    peer.reply_in_part(&[columns(&[INT])]);
+    let mut packet = packets(4, &int_row(1).repeat(600), 4088);
+    packet[1] = 0;
+    while peer.stream.write_all(&packet).is_ok() {}
+}
+
+#[test]
+fn an_endless_stream_yields_to_a_timeout_and_cannot_outlast_the_cancel_deadline() {
+    let server = Server::logged_in(endless_rows);
+    let mut config = server.config();
+    config.set_cancel_timeout(BRIEFLY);
+    with_client(&config, async |client| {
+        let sibling = unpolled::spawn(async {});
+        timeout(BRIEFLY, read_all(client)).await.unwrap_err();
+        assert!(sibling.is_finished());
+        assert_fails(client.cancel().await, ErrorKind::Timeout, "did not confirm");
+    });
+}
+
+#[test]
+fn the_command_timeout_cancels_and_keeps_the_connection_in_both_clients() {
+    let server = Server::start(|listener| {
+        for _client in 0..2 {
+            let mut peer = listener.log_in();
+            peer.expect_batch("slow");
+            peer.acknowledge_cancel();
+            peer.expect_hang_up();
+        }
+    });
+    let mut config = server.config();
+    config.set_command_timeout(Some(BRIEFLY));
+    with_client(&config, async |client| {
+        assert_fails(client.execute("slow", &[]).await, ErrorKind::Timeout, "cancelled after 50ms");
+        client.cancel().await.unwrap();
+    });
+    let mut client = blocking::Client::connect(&config).unwrap();
+    assert_fails(client.execute("slow", &[]), ErrorKind::Timeout, "cancelled after 50ms");
+    client.cancel().unwrap();
+    assert!(!client.is_closed());
+}
