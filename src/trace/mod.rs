@@ -39,7 +39,8 @@ pub use live::Status;
 pub use options::Options;
 pub(crate) use points::{Inspect, Origin, Outcome, Reason, TaskKey};
 pub use recording::Trace;
-pub(crate) use tracer::{Tracer, because, registered, waits_for};
+#[allow(unused_imports)]
+pub(crate) use tracer::{Tracer, because, registered, stops_waiting, waits_for};
 pub use warning::Warning;
 
 use self::event::{Machine, one_line};

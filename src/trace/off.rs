@@ -27,12 +27,7 @@ impl Tracer {
         poll()
     }
 
-    /// A task's waker has been called, and is about to take effect.
-    #[allow(dead_code)]
-    pub(crate) fn woken(&self, _task: TaskKey) {}
-
     /// Wraps the one atomic step by which a wake takes effect, and nothing else.
-    #[allow(dead_code)]
     #[inline(always)]
     pub(crate) fn wake(&self, _task: TaskKey, notify: impl FnOnce() -> bool) -> bool {
         notify()
@@ -53,6 +48,10 @@ impl Tracer {
 
 /// The task being polled has left its waker with this.
 pub(crate) fn waits_for(_reason: Reason) {}
+
+/// A timer, socket or join handle has been dropped, and with it any waker that was left there.
+#[allow(dead_code)]
+pub(crate) fn stops_waiting(_reason: Reason) {}
 
 /// Wraps a call of a waker whose cause is known.
 #[inline(always)]

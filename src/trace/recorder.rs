@@ -88,17 +88,28 @@ impl Recorder {
     }
 
     pub(super) fn waits_for(&self, key: TaskKey, reason: Reason) {
+        self.edit_waits(key, reason, |waits, wait| match waits.len() {
+            _ if waits.iter().any(|other| is_same(other, &wait)) => {}
+            ..MAX_WAITS => waits.push(wait),
+            _ => waits.push(Wait::More),
+        });
+    }
+
+    /// The loser of a `select` is polled and then dropped, and the same poll goes on without it.
+    pub(super) fn stops_waiting(&self, key: TaskKey, reason: Reason) {
+        self.edit_waits(key, reason, |waits, wait| {
+            waits.retain(|other| !is_same(other, &wait));
+        });
+    }
+
+    /// Edits the list of what a task waits for, unless that has overflowed.
+    fn edit_waits(&self, key: TaskKey, reason: Reason, edit: impl FnOnce(&mut Vec<Wait>, Wait)) {
         let mut books = self.books.lock();
-        let (Cause::Awaited(wait), Some(live)) =
-            (books.cause(reason), books.tasks.live.get_mut(&key))
-        else {
-            return;
-        };
-        match live.waits.len() {
-            _ if live.waits.iter().any(|other| is_same(other, &wait)) => {}
-            ..MAX_WAITS => live.waits.push(wait),
-            MAX_WAITS => live.waits.push(Wait::More),
-            _ => {}
+        let (cause, live) = (books.cause(reason), books.tasks.live.get_mut(&key));
+        if let (Cause::Awaited(wait), Some(live)) = (cause, live) {
+            if live.waits.len() <= MAX_WAITS {
+                edit(&mut live.waits, wait);
+            }
         }
     }
 

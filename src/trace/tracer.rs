@@ -51,11 +51,6 @@ impl Tracer {
         outcome
     }
 
-    #[allow(dead_code)]
-    pub(crate) fn woken(&self, task: TaskKey) {
-        self.wake(task, || true);
-    }
-
     #[inline(always)]
     pub(crate) fn wake(&self, task: TaskKey, notify: impl FnOnce() -> bool) -> bool {
         #[cold]
@@ -139,6 +134,12 @@ pub(super) fn in_task(report: impl FnOnce(&Recorder, TaskKey)) {
 #[inline]
 pub(crate) fn waits_for(reason: Reason) {
     in_task(move |recorder, task| recorder.waits_for(task, reason));
+}
+
+#[allow(dead_code)]
+#[inline]
+pub(crate) fn stops_waiting(reason: Reason) {
+    in_task(move |recorder, task| recorder.stops_waiting(task, reason));
 }
 
 /// Whether the waker's runtime records is not known here, and two stores cost less than asking.
