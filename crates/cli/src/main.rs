@@ -7,6 +7,7 @@ mod query;
 mod serve;
 mod target;
 mod terminal;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -40,6 +41,8 @@ enum Command {
     /// minute. With --connections or --rate it runs that one setting. Against a server of your own
     /// (-c) the default is 100 queries a second on 8 connections.
     Bench(bench::Args),
+    /// Show every poll, wake and state change of real queries
+    Trace(trace::Args),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Command::Query(args) => query::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Trace(args) => trace::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

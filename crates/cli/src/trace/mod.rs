@@ -1,0 +1,176 @@
+//! `unpolled trace`: runs real queries on a runtime that records, and shows the record.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_lite::future;
+use unpolled::Runtime;
+use unpolled::tds::{self, Config};
+use unpolled::trace::{self, Trace};
+
+use crate::demo::QUERIES;
+use crate::error::Failure;
+use crate::target::ConnectionArgs;
+use crate::terminal::note;
+
+/// Long enough that the queries are seen to wait, all at once.
+const LATENCY: Duration = Duration::from_millis(10);
+/// As a shell reports a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
+const SECRET_WORDS: [&str; 4] = ["password", "passphrase", "pwd", "secret"];
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    connection: ConnectionArgs,
+
+    /// Save the trace instead of telling it: FILE.html to step through, FILE.json for Perfetto
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+
+    /// Use the work-stealing executor with this many threads, not the single-threaded one
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    workers: Option<u16>,
+
+    /// Batches to run all at once, each as a task with its own connection; with none, the demo's four
+    sql: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Html,
+    Json,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let out = args.out.as_deref();
+    let format = out.map(format_of).transpose()?;
+    let target = args.connection.open(LATENCY)?;
+    // Before any SQL runs, which may not be safe to run twice.
+    let create = |path| File::create(path).map_err(|e| Failure::usage(cannot_write(path, &e)));
+    let file = out.map(create).transpose()?;
+
+    let mut queries = args.sql;
+    if queries.is_empty() {
+        queries = QUERIES.map(String::from).into();
+        if args.connection.given().is_none() {
+            // The demo server fills its tables on first use, which would dwarf all else.
+            for sql in QUERIES {
+                unpolled::block_on(tds::execute_query(&target.config, sql))?;
+            }
+        }
+    }
+    let (trace, outcome) = record(&target.config, queries, args.workers)?;
+
+    if let (Some(path), Some(format), Some(file)) = (out, format, file) {
+        save(&trace, path, format, file)?;
+    } else {
+        let mut out = BufWriter::new(io::stdout().lock());
+        writeln!(out, "{trace}")?;
+        out.flush()?;
+        note("To step through a run in a browser, add --out trace.html.");
+    }
+    outcome
+}
+
+fn format_of(path: &Path) -> Result<Format, Failure> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    match extension.to_str() {
+        Some("html" | "htm") => Ok(Format::Html),
+        Some("json") => Ok(Format::Json),
+        _ => Err(Failure::usage(format_args!(
+            "--out {} must end in .html or .json",
+            path.display()
+        ))),
+    }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {error}", path.display())
+}
+
+fn save(trace: &Trace, path: &Path, format: Format, file: File) -> Result<(), Failure> {
+    let (written, reader) = match format {
+        Format::Html => (trace.write_html(file), "a browser"),
+        Format::Json => (trace.write_json(file), "Perfetto (https://ui.perfetto.dev)"),
+    };
+    written.map_err(|error| Failure::failed(cannot_write(path, &error)))?;
+    let lost = match trace.lost_events() {
+        0 => String::new(),
+        lost => format!(" ({lost} earlier ones were lost)"),
+    };
+    note(format_args!(
+        "Wrote {} events{lost} to {}. Open it in {reader}.",
+        trace.event_count(),
+        path.display()
+    ));
+    Ok(())
+}
+
+/// Gives the trace even if a query failed or was interrupted, as that is when it is most wanted.
+fn record(
+    config: &Config,
+    queries: Vec<String>,
+    workers: Option<u16>,
+) -> Result<(Trace, Result<(), Failure>), Failure> {
+    let (interrupt, interrupted) = async_channel::bounded(1);
+    ctrlc::set_handler(move || _ = interrupt.try_send(())).map_err(Failure::failed)?;
+
+    let mut builder = Runtime::builder().trace(trace::Options::new());
+    if let Some(workers) = workers {
+        builder = builder.workers(workers.into());
+    }
+    let runtime = builder.build()?;
+    let handle = runtime.handle().clone();
+    let outcome = runtime.block_on(future::or(run_all(config, queries), async {
+        _ = interrupted.recv().await;
+        if let Some(dump) = handle.dump() {
+            note(format_args!("\nInterrupted, with {dump}"));
+        }
+        Err(Failure::silent(INTERRUPTED))
+    }));
+    // So that the trace shows an interrupted query being dropped.
+    drop(runtime);
+    Ok((handle.trace().expect("this runtime records"), outcome))
+}
+
+async fn run_all(config: &Config, queries: Vec<String>) -> Result<(), Failure> {
+    let tasks = (1..).zip(queries).map(|(number, sql)| {
+        let task = unpolled::spawn(run_one(number, config.clone(), sql));
+        (number, task)
+    });
+    let mut outcome = Ok(());
+    for (number, task) in tasks.collect::<Vec<_>>() {
+        if let Err(error) = task.await.map_err(Failure::failed)? {
+            note(format_args!("error: query {number}: {error}"));
+            outcome = Err(Failure::silent(1));
+        }
+    }
+    outcome
+}
+
+async fn run_one(number: usize, config: Config, sql: String) -> Result<(), tds::Error> {
+    trace::name(format_args!("query {number}"));
+    trace::note(without_secrets(&sql));
+    let reply = tds::execute_query(&config, sql).await;
+    match reply.as_ref().map(|reply| reply.rows().count()) {
+        Ok(1) => trace::note("1 row"),
+        Ok(rows) => trace::note(format_args!("{rows} rows")),
+        // Not its text, in which a server may quote the SQL.
+        Err(_) => trace::note("failed"),
+    }
+    reply.map(drop)
+}
+
+/// Traces get passed around, so SQL is shown only up to a word that may introduce a secret.
+fn without_secrets(sql: &str) -> String {
+    let folded = sql.to_ascii_lowercase();
+    let ends = SECRET_WORDS.map(|word| Some(folded.find(word)? + word.len()));
+    match ends.into_iter().flatten().min() {
+        Some(end) => format!("{}…", &sql[..end]),
+        None => sql.to_owned(),
+    }
+}
