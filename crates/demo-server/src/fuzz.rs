@@ -73,7 +73,7 @@ fn translate(sql: &str) {
     for statement in &script.statements {
         let mut translator = Translator::new(&names);
         match &statement.action {
-            Action::Select(selection) => drop(translator.selection(selection)),
+            Action::Select(query) => drop(translator.query(query)),
             Action::Write(write) => drop(translator.write(write)),
             Action::Assign(_, expr) | Action::Print(expr) => drop(translator.value(expr)),
             Action::JumpUnless(expr, _) => drop(translator.condition(expr)),

@@ -67,33 +67,12 @@ impl Message {
         Self { line, ..self }
     }
 
-    pub fn is_unsupported(&self) -> bool {
-        self.number == UNSUPPORTED
-    }
-
     /// Whether the batch goes on with its next statement, as after a constraint or arithmetic error.
     pub fn ends_only_its_statement(&self) -> bool {
-        matches!(
-            self.number,
-            220 | 242
-                | 512
-                | 515
-                | 517
-                | 535
-                | 537
-                | 544
-                | 547
-                | 628
-                | 2627
-                | 2628
-                | 2812
-                | 3701
-                | 3902
-                | 3903
-                | 6401
-                | 8115
-                | 8134
-        )
+        [
+            242, 512, 515, 517, 535, 537, 544, 2627, 2628, 3701, 3902, 3903, 6401, 8115, 8134,
+        ]
+        .contains(&self.number)
     }
 
     /// Whether an open transaction is lost, as it is after a failed conversion.
@@ -147,11 +126,6 @@ impl From<rusqlite::Error> for Message {
                 format!(
                     "Cannot insert the value NULL into column '{column}', table '{table}'; column does not allow nulls."
                 ),
-            )
-        } else if let Some(name) = text.strip_prefix("CHECK constraint failed: ") {
-            Self::error(
-                547,
-                format!("The statement conflicted with the CHECK constraint \"{name}\"."),
             )
         } else if text == "integer overflow" {
             Self::overflow("bigint")

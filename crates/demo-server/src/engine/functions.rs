@@ -10,7 +10,7 @@ use crate::lock;
 use crate::message::{Message, Result};
 use crate::value::convert::{assign, convert};
 use crate::value::datetime::{Moment, Part};
-use crate::value::number::{self, digits, fit, fit_float, power};
+use crate::value::number::{self, digits, fit, power};
 use crate::value::text::{self, Pattern};
 use crate::value::{self, MAX_VALUE, Type, Value, ValueRef};
 
@@ -64,30 +64,15 @@ impl Arguments<'_> {
             )
         })
     }
-
-    fn convert(&self) -> Result<Value> {
-        convert(
-            self.value(0),
-            self.ty(1)?,
-            self.ty(2)?,
-            Some(self.integer(3)?).filter(|style| *style >= 0),
-        )
-    }
 }
 
 type Function = fn(&Arguments<'_>) -> Result<Value>;
 
 /// Each gives NULL if any argument is NULL, and is the same throughout a statement for the same arguments.
 const FUNCTIONS: &[(&str, Function)] = &[
-    ("t_convert", |a| a.convert()),
-    ("t_try_convert", |a| {
-        a.convert().or_else(|error| {
-            if error.is_unsupported() {
-                Err(error)
-            } else {
-                Ok(Value::Null)
-            }
-        })
+    ("t_convert", |a| {
+        let style = Some(a.integer(3)?).filter(|style| *style >= 0);
+        convert(a.value(0), a.ty(1)?, a.ty(2)?, style)
     }),
     ("t_assign", |a| {
         assign(a.value(0), a.ty(1)?, a.ty(2)?, a.text(3)?)
@@ -108,15 +93,6 @@ const FUNCTIONS: &[(&str, Function)] = &[
         exact => fit(digits(exact)?.checked_abs(), a.ty(1)?),
     }),
     ("t_whole", whole),
-    ("t_power", |a| {
-        match value::float(a.value(0))?.powf(value::float(a.value(1))?) {
-            x if x.is_nan() => Err(Message::error(
-                3623,
-                "An invalid floating point operation occurred.",
-            )),
-            x => fit_float(x, Type::Float),
-        }
-    }),
     ("t_like", like),
     ("t_length", |a| {
         Ok(Value::Integer(text::length(a.text(0)?) as i64))
@@ -126,9 +102,6 @@ const FUNCTIONS: &[(&str, Function)] = &[
     }),
     ("t_lower", |a| {
         Ok(Value::Text(a.text(0)?.chars().map(text::fold).collect()))
-    }),
-    ("t_reverse", |a| {
-        Ok(Value::Text(a.text(0)?.chars().rev().collect()))
     }),
     ("t_substring", |a| {
         let start = a.integer(1)?.saturating_sub(1);
@@ -173,19 +146,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
             .map(Value::Text)
             .ok_or_else(|| Message::unsupported("half a surrogate pair"))
     }),
-    ("t_code", |a| {
-        let first = text::split(a.text(0)?, 2).0;
-        let code = if a.integer(1)? == 1 {
-            first.encode_utf16().next()
-        } else {
-            text::encode(&text::narrow(first), false)
-                .first()
-                .map(|byte| (*byte).into())
-        };
-        Ok(code.map_or(Value::Null, |code| Value::Integer(code.into())))
-    }),
     ("t_now", |a| Moment::now().store(a.ty(0)?)),
-    ("t_rand", |_| Ok(Value::Real(fastrand::f64()))),
     ("t_datepart", |a| {
         Ok(Value::Integer(a.moment(1)?.part(a.part()?)))
     }),
@@ -215,13 +176,6 @@ const FUNCTIONS: &[(&str, Function)] = &[
             "A TOP, OFFSET or FETCH clause contains an invalid value.",
         )),
         count => Ok(Value::Integer(count)),
-    }),
-    ("t_deeper", |a| match (a.integer(0)? + 1, a.integer(1)?) {
-        (depth, limit) if limit != 0 && depth > limit => Err(Message::error(
-            530,
-            format!("The maximum recursion {limit} has been exhausted."),
-        )),
-        (depth, _) => Ok(Value::Integer(depth)),
     }),
 ];
 

@@ -118,7 +118,6 @@ impl Job {
         let in_transaction = self.session.depth() > 0;
         match action {
             Action::Write(_) => true,
-            Action::Transaction(step) => in_transaction && matches!(step, TransactionStep::Save(_)),
             // What such a transaction has read must not change under it.
             Action::Select(_) | Action::Assign(..) | Action::JumpUnless(..) => {
                 in_transaction && self.session.options.serializable

@@ -40,7 +40,6 @@ struct Transaction {
     descriptor: u64,
     name: String,
     depth: i64,
-    savepoints: Vec<String>,
 }
 
 impl Session {
@@ -208,53 +207,29 @@ impl Session {
                         descriptor,
                         name: name.clone(),
                         depth: 1,
-                        savepoints: Vec::new(),
                     });
                     reply.change(Change::Begin(descriptor));
                     Ok(())
                 }
                 TransactionStep::Commit => Err(unmatched(3902, "COMMIT")),
                 TransactionStep::Rollback(_) => Err(unmatched(3903, "ROLLBACK")),
-                TransactionStep::Save(_) => Err(unmatched(628, "SAVE")),
             };
         };
-        let sql = match step {
-            TransactionStep::Commit if transaction.depth == 1 => return self.finish(true, reply),
-            TransactionStep::Begin(_) | TransactionStep::Commit => {
-                transaction.depth += if let TransactionStep::Commit = step {
-                    -1
-                } else {
-                    1
-                };
-                return Ok(());
-            }
-            TransactionStep::Save(name) => {
-                transaction.savepoints.push(name.clone());
-                format!("SAVEPOINT s{}", transaction.savepoints.len())
-            }
-            TransactionStep::Rollback(name) => match transaction
-                .savepoints
-                .iter()
-                .rposition(|saved| saved == name)
+        match step {
+            TransactionStep::Begin(_) => transaction.depth += 1,
+            TransactionStep::Commit if transaction.depth > 1 => transaction.depth -= 1,
+            TransactionStep::Commit => self.finish(true, reply)?,
+            TransactionStep::Rollback(name)
+                if name.is_empty() || same_name(name, &transaction.name) =>
             {
-                Some(at) if !name.is_empty() => {
-                    transaction.savepoints.truncate(at + 1);
-                    format!("ROLLBACK TO s{}", at + 1)
-                }
-                _ if name.is_empty() || same_name(name, &transaction.name) => {
-                    return self.finish(false, reply);
-                }
-                _ => {
-                    return Err(Message::error(
-                        6401,
-                        format!(
-                            "Cannot roll back {name}. No transaction or savepoint of that name was found."
-                        ),
-                    ));
-                }
-            },
-        };
-        let link = self.take_link()?;
-        Ok(self.link.insert(link).sqlite.execute_batch(&sql)?)
+                self.finish(false, reply)?;
+            }
+            TransactionStep::Rollback(name) => {
+                let text =
+                    format!("Cannot roll back {name}. No transaction of that name was found.");
+                return Err(Message::error(6401, text));
+            }
+        }
+        Ok(())
     }
 }

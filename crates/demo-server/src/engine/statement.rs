@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use async_channel::Sender;
 use rusqlite::Row;
-use sqlparser::ast::{Expr, SelectItem};
+use sqlparser::ast::{Expr, Query, SelectItem};
 
 use super::database::Link;
 use super::job::Job;
 use super::session::Session;
 use crate::cache::Chunk;
 use crate::message::{Message, Result};
-use crate::parse::{Action, Selection, Setting, TableName, Write};
+use crate::parse::{Action, Setting, TableName, Write};
 use crate::translate::{Environment, Table, Translator, Typed, undeclared};
 use crate::value::convert::convert;
 use crate::value::datetime::{DAY, Moment, YEAR_1900};
-use crate::value::text::{self, same_name};
+use crate::value::text::same_name;
 use crate::value::{self, Column, Type, Value, ValueRef, Variable, borrow};
 use crate::wire::reply::{Change, Command};
 
@@ -59,12 +59,12 @@ impl Job {
         out: &Sender<Chunk>,
     ) -> Result<Option<Duration>> {
         match action {
-            Action::Select(selection) => {
-                let count = self.with_link(|job, link| job.select(link, selection, out))?;
+            Action::Select(query) => {
+                let count = self.with_link(|job, link| job.select(link, query, out))?;
                 self.done(Command::Select, Some(count));
             }
             Action::Write(write) => {
-                let (command, count) = self.with_link(|job, link| job.write(link, write, out))?;
+                let (command, count) = self.with_link(|job, link| job.write(link, write))?;
                 self.done(command, count);
             }
             Action::Assign(name, expr) => {
@@ -227,11 +227,9 @@ impl Job {
         Ok(())
     }
 
-    fn select(&mut self, link: &Link, selection: &Selection, out: &Sender<Chunk>) -> Result<u64> {
-        let (relation, bindings) =
-            self.translate(link, |translator| translator.selection(selection))?;
-        let items = selection
-            .query
+    fn select(&mut self, link: &Link, query: &Query, out: &Sender<Chunk>) -> Result<u64> {
+        let (relation, bindings) = self.translate(link, |translator| translator.query(query))?;
+        let items = query
             .body
             .as_select()
             .map_or(&[][..], |select| &select.projection);
@@ -264,7 +262,7 @@ impl Job {
         each_row(link, &relation.sql, &bindings, |row| {
             if stale {
                 return Err(Message::unsupported(
-                    "a SELECT that reads a variable which it has already assigned; use SET or STRING_AGG",
+                    "a SELECT that reads a variable which it has already assigned; use SET",
                 ));
             }
             stale = relation.columns.iter().any(read);
@@ -288,12 +286,7 @@ impl Job {
         }
     }
 
-    fn write(
-        &mut self,
-        link: &Link,
-        write: &Write,
-        out: &Sender<Chunk>,
-    ) -> Result<(Command, Option<u64>)> {
+    fn write(&mut self, link: &Link, write: &Write) -> Result<(Command, Option<u64>)> {
         self.recording = None;
         let (plan, bindings) = self.translate(link, |translator| translator.write(write))?;
         self.session.has_temporary_tables |= plan.creates_temporary;
@@ -306,18 +299,9 @@ impl Job {
         let Some((command, sql)) = &plan.change else {
             return Ok((Command::Other, None));
         };
-        if !plan.output.is_empty() {
-            self.reply.columns(&plan.output, &[]);
-        }
         each_row(link, sql, &bindings, |row| {
-            if plan.returns_identity {
-                self.session.last_identity = row.get(plan.output.len())?;
-            }
-            if plan.output.is_empty() {
-                Ok(())
-            } else {
-                self.send_row(&plan.output, row, out)
-            }
+            self.session.last_identity = row.get(0)?;
+            Ok(())
         })?;
         Ok((*command, Some(link.sqlite.changes())))
     }
@@ -330,29 +314,17 @@ impl Job {
     }
 
     fn raise_error(&mut self, arguments: &[Expr], line: u32, out: &Sender<Chunk>) -> Result<()> {
-        let [format, class, state, values @ ..] = arguments else {
-            return Err(Message::syntax("RAISERROR"));
+        let unsupported =
+            || Message::unsupported("RAISERROR with a message number or with % arguments");
+        let [text, class, state] = arguments else {
+            return Err(unsupported());
         };
-        let (Value::Text(format), _) = self.evaluate(|translator| translator.value(format))? else {
-            return Err(Message::unsupported("RAISERROR with anything but a text"));
+        let text = match self.evaluate(|translator| translator.value(text))? {
+            (Value::Text(text), _) if !text.replace("%%", "").contains('%') => {
+                text.replace("%%", "%")
+            }
+            _ => return Err(unsupported()),
         };
-        let (mut text, mut rest, mut values) =
-            (String::new(), text::split(&format, 2047).0, values.iter());
-        while let Some((before, after)) = rest.split_once('%') {
-            text += before;
-            text += &match after.as_bytes().first() {
-                Some(b'%') => "%".to_owned(),
-                Some(b's' | b'd' | b'i') => values
-                    .next()
-                    .map_or(Ok("(null)".to_owned()), |value| self.text(value))?,
-                _ => {
-                    return Err(Message::unsupported(
-                        "any format in RAISERROR but %s, %d and %i",
-                    ));
-                }
-            };
-            rest = &after[1..];
-        }
         let (class, state) = (
             self.integer(class)?.clamp(0, 25) as u8,
             self.integer(state)? as u8,
@@ -362,7 +334,7 @@ impl Job {
             class,
             state,
             line,
-            text: text + rest,
+            text,
         };
         match class {
             ..=10 => self.inform(&message.class(class % 10), out),

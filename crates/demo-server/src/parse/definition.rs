@@ -1,4 +1,4 @@
-//! CREATE TABLE, CREATE INDEX and DROP TABLE.
+//! CREATE TABLE and DROP TABLE.
 
 use sqlparser::ast::Expr;
 use sqlparser::tokenizer::Token;
@@ -11,9 +11,9 @@ use crate::value::text::same_name;
 pub(crate) struct TableDefinition {
     pub name: TableName,
     pub columns: Vec<ColumnDefinition>,
-    pub keys: Vec<Index>,
-    /// Each with its name.
-    pub checks: Vec<(String, Expr)>,
+    /// The columns of each PRIMARY KEY or UNIQUE constraint.
+    pub keys: Vec<Vec<String>>,
+    primary_key: Vec<String>,
 }
 
 pub(crate) struct ColumnDefinition {
@@ -23,44 +23,18 @@ pub(crate) struct ColumnDefinition {
     pub identity: Option<(i64, i64)>,
 }
 
-pub(crate) struct Index {
-    pub unique: bool,
-    pub primary: bool,
-    pub columns: Vec<String>,
-}
-
 impl ScriptReader {
-    pub(super) fn create(&mut self) -> Result<Write> {
+    /// Takes TABLE, which is all that `verb` applies to here.
+    fn expect_table(&mut self, verb: &str) -> Result<()> {
         if self.word("TABLE") {
-            return self.table_definition().map(Write::CreateTable);
+            return Ok(());
         }
-        let unique = self.word("UNIQUE");
-        self.skip_clustering();
-        if !self.word("INDEX") {
-            return Err(Message::unsupported(format_args!(
-                "CREATE {}",
-                self.peek_word()
-            )));
-        }
-        self.name()?;
-        self.expect("ON")?;
-        Ok(Write::CreateIndex(
-            self.table()?,
-            Index {
-                unique,
-                primary: false,
-                columns: self.key_columns()?,
-            },
-        ))
+        let what = format!("{verb} {}", self.peek_word());
+        Err(Message::unsupported(what))
     }
 
     pub(super) fn drop_tables(&mut self, line: u32) -> Result<()> {
-        if !self.word("TABLE") {
-            return Err(Message::unsupported(format_args!(
-                "DROP {}",
-                self.peek_word()
-            )));
-        }
+        self.expect_table("DROP")?;
         let if_exists = self.word("IF");
         if if_exists {
             self.expect("EXISTS")?;
@@ -74,24 +48,26 @@ impl ScriptReader {
         Ok(())
     }
 
-    fn table_definition(&mut self) -> Result<TableDefinition> {
+    pub(super) fn create_table(&mut self) -> Result<Write> {
+        self.expect_table("CREATE")?;
         let mut table = TableDefinition {
             name: self.table()?,
             columns: Vec::new(),
             keys: Vec::new(),
-            checks: Vec::new(),
+            primary_key: Vec::new(),
         };
         self.parenthesized(|reader| reader.list(|reader| reader.element(&mut table)))?;
         // SSMS names the file group of every table that it scripts.
         if self.word("ON") {
             self.name()?;
         }
-        for key in table.keys.iter().filter(|key| key.primary) {
-            for ColumnDefinition { column, .. } in &mut table.columns {
-                column.nullable &= !key.columns.iter().any(|name| same_name(name, &column.name));
-            }
+        for ColumnDefinition { column, .. } in &mut table.columns {
+            column.nullable &= !table
+                .primary_key
+                .iter()
+                .any(|name| same_name(name, &column.name));
         }
-        Ok(table)
+        Ok(Write::CreateTable(table))
     }
 
     /// Reads a column or a constraint.
@@ -159,35 +135,25 @@ impl ScriptReader {
 
     /// Reads a constraint of the table or of one `column`, if one comes next.
     fn constraint(&mut self, table: &mut TableDefinition, column: Option<&str>) -> Result<bool> {
-        let name = if self.word("CONSTRAINT") {
-            Some(self.name()?)
-        } else {
-            None
-        };
-        let primary = self.word("PRIMARY");
-        if primary || self.word("UNIQUE") {
-            self.word("KEY");
-            self.skip_clustering();
-            let columns = match column {
-                Some(column) => vec![column.to_owned()],
-                None => self.key_columns()?,
-            };
-            table.keys.push(Index {
-                unique: true,
-                primary,
-                columns,
-            });
-        } else if self.word("CHECK") {
-            let name = name.unwrap_or_else(|| format!("CK_{}", table.name.bare));
-            table.checks.push((name, *self.parenthesized(Self::expr)?));
-        } else {
-            return Ok(name.is_some());
+        let named = self.word("CONSTRAINT");
+        if named {
+            self.name()?;
         }
-        Ok(true)
-    }
-
-    fn skip_clustering(&mut self) {
+        let primary = self.word("PRIMARY");
+        if !primary && !self.word("UNIQUE") {
+            return Ok(named);
+        }
+        self.word("KEY");
         let _ = self.word("CLUSTERED") || self.word("NONCLUSTERED");
+        let key = match column {
+            Some(column) => vec![column.to_owned()],
+            None => self.key_columns()?,
+        };
+        if primary {
+            table.primary_key.clone_from(&key);
+        }
+        table.keys.push(key);
+        Ok(true)
     }
 
     fn key_columns(&mut self) -> Result<Vec<String>> {

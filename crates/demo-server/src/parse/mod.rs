@@ -4,7 +4,7 @@ mod definition;
 mod statement;
 mod tokens;
 
-use sqlparser::ast::{Expr, Ident, ObjectName, Query, SelectItem, TableWithJoins};
+use sqlparser::ast::{Expr, Ident, ObjectName, Query, TableWithJoins};
 use sqlparser::dialect::MsSqlDialect;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
@@ -13,7 +13,7 @@ use crate::message::{Message, Result};
 use crate::value::text::same_name;
 use crate::value::{Type, Value, Variable};
 use crate::wire::request::TransactionStep;
-pub(crate) use definition::{ColumnDefinition, Index, TableDefinition};
+pub(crate) use definition::{ColumnDefinition, TableDefinition};
 
 const MAX_STATEMENTS: usize = 50_000;
 const MAX_VARIABLES: usize = 10_000;
@@ -33,11 +33,11 @@ pub(crate) struct Statement {
 }
 
 pub(crate) enum Action {
-    Select(Selection),
+    Select(Box<Query>),
     Write(Box<Write>),
     Assign(String, Box<Expr>),
     Print(Box<Expr>),
-    /// Message, severity, state, and what to put in the message.
+    /// Message, severity and state.
     RaiseError(Vec<Expr>),
     /// Number, message and state.
     Throw(Vec<Expr>),
@@ -49,24 +49,15 @@ pub(crate) enum Action {
     JumpUnless(Box<Expr>, usize),
 }
 
-pub(crate) struct Selection {
-    pub query: Box<Query>,
-    /// 0 for no limit.
-    pub max_recursion: u64,
-}
-
 pub(crate) enum Write {
     Insert {
         table: TableName,
         columns: Vec<Ident>,
-        output: Vec<SelectItem>,
-        source: Option<Selection>,
+        source: Box<Query>,
     },
     /// An UPDATE, or with no assignments a DELETE.
     Change(Box<Change>),
-    SelectInto(TableName, Selection),
     CreateTable(TableDefinition),
-    CreateIndex(TableName, Index),
     DropTable {
         table: TableName,
         if_exists: bool,
@@ -78,7 +69,6 @@ pub(crate) struct Change {
     pub top: Option<Expr>,
     pub table: TableName,
     pub assignments: Vec<(String, Expr)>,
-    pub output: Vec<SelectItem>,
     pub from: Vec<TableWithJoins>,
     pub filter: Option<Expr>,
 }
@@ -255,11 +245,7 @@ impl ScriptReader {
     }
 
     fn table(&mut self) -> Result<TableName> {
-        let name = self.parser.parse_object_name(false)?;
-        if self.peek_word() == "WITH" && self.parser.peek_nth_token_ref(1).token == Token::LParen {
-            return Err(Message::unsupported("hints on the table that is changed"));
-        }
-        TableName::new(&parts(&name))
+        TableName::new(&parts(&self.parser.parse_object_name(false)?))
     }
 
     fn expr(&mut self) -> Result<Box<Expr>> {

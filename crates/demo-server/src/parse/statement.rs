@@ -1,13 +1,13 @@
 //! The statements of a batch.
 
-use sqlparser::ast::{BinaryOperator, Expr, Ident, SelectItem, SetExpr};
+use sqlparser::ast::{BinaryOperator, Expr, Ident};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{IsOptional, Parser};
 use sqlparser::tokenizer::Token;
 
 use super::{
-    Action, Change, MAX_NESTING, MAX_STATEMENTS, ScriptReader, Selection, Setting, Statement,
-    TableName, Write, parts, too_deep,
+    Action, Change, MAX_NESTING, MAX_STATEMENTS, ScriptReader, Setting, Statement, TableName,
+    Write, parts, too_deep,
 };
 use crate::message::{Message, Result};
 use crate::wire::request::TransactionStep;
@@ -66,14 +66,14 @@ impl ScriptReader {
     fn action(&mut self, line: u32) -> Result<Option<Action>> {
         let word = self.peek_word();
         if word == "SELECT" || word == "WITH" || self.at_parenthesis() {
-            return self.select().map(Some);
+            return Ok(Some(Action::Select(self.parser.parse_query()?)));
         }
         self.parser.advance_token();
         let write = |write: Write| Action::Write(Box::new(write));
         Ok(Some(match word.as_str() {
             "INSERT" => write(self.insert()?),
             "UPDATE" | "DELETE" => write(Write::Change(Box::new(self.change(word == "UPDATE")?))),
-            "CREATE" => write(self.create()?),
+            "CREATE" => write(self.create_table()?),
             "TRUNCATE" => write(Write::Truncate(
                 self.expect("TABLE").and_then(|()| self.table())?,
             )),
@@ -94,7 +94,6 @@ impl ScriptReader {
                 Action::Transaction(self.transaction_name().map(|_| TransactionStep::Commit)?)
             }
             "ROLLBACK" => Action::Transaction(TransactionStep::Rollback(self.transaction_name()?)),
-            "SAVE" => Action::Transaction(TransactionStep::Save(self.transaction_name()?)),
             "BEGIN" => return self.block().map(|()| None),
             "IF" => return self.branch(line).map(|()| None),
             "WHILE" => return self.repeat(line).map(|()| None),
@@ -228,73 +227,34 @@ impl ScriptReader {
         Ok(Action::RaiseError(arguments))
     }
 
-    fn selection(&mut self) -> Result<Selection> {
-        let query = self.parser.parse_query()?;
-        let mut max_recursion = 100;
-        if self.more() && self.word("OPTION") {
-            max_recursion = self.parenthesized(|reader| {
-                if !reader.word("MAXRECURSION") {
-                    return Err(Message::unsupported("any query hint but MAXRECURSION"));
-                }
-                Ok(reader.parser.parse_literal_uint()?)
-            })?;
+    /// The table that a statement changes.
+    fn target(&mut self) -> Result<TableName> {
+        let table = self.table()?;
+        if self.peek_word() == "WITH" && self.parser.peek_nth_token_ref(1).token == Token::LParen {
+            return Err(Message::unsupported("hints on the table that is changed"));
         }
-        Ok(Selection {
-            query,
-            max_recursion,
-        })
+        Ok(table)
     }
 
-    fn select(&mut self) -> Result<Action> {
-        let mut selection = self.selection()?;
-        let into = match &mut *selection.query.body {
-            SetExpr::Select(select) => select.into.take(),
-            _ => None,
-        };
-        let table = match into.as_ref().map(|into| &into.targets[..]) {
-            None => return Ok(Action::Select(selection)),
-            Some([Expr::Identifier(name)]) => TableName::new(&[&name.value])?,
-            Some([Expr::CompoundIdentifier(names)]) => TableName::new(
-                &names
-                    .iter()
-                    .map(|name| name.value.as_str())
-                    .collect::<Vec<_>>(),
-            )?,
-            Some(_) => return Err(Message::syntax("INTO")),
-        };
-        Ok(Action::Write(Box::new(Write::SelectInto(table, selection))))
-    }
-
-    fn output(&mut self) -> Result<Vec<SelectItem>> {
-        let items = if self.word("OUTPUT") {
-            self.parser.parse_projection()?
-        } else {
-            Vec::new()
-        };
-        if self.word("INTO") {
-            Err(Message::unsupported("OUTPUT INTO"))
-        } else {
-            Ok(items)
+    fn refuse(&mut self, word: &str, feature: &str) -> Result<()> {
+        if self.word(word) {
+            return Err(Message::unsupported(feature));
         }
+        Ok(())
     }
 
     fn insert(&mut self) -> Result<Write> {
         self.word("INTO");
-        let table = self.table()?;
+        let table = self.target()?;
         let columns = self
             .parser
             .parse_parenthesized_column_list(IsOptional::Optional, false)?;
-        let output = self.output()?;
-        let source = if self.word("DEFAULT") {
-            self.expect("VALUES").map(|()| None)?
-        } else {
-            Some(self.selection()?)
-        };
+        self.refuse("OUTPUT", "the OUTPUT clause; use SCOPE_IDENTITY()")?;
+        self.refuse("DEFAULT", "DEFAULT VALUES")?;
         Ok(Write::Insert {
             table,
             columns,
-            output,
-            source,
+            source: self.parser.parse_query()?,
         })
     }
 
@@ -307,7 +267,7 @@ impl ScriptReader {
         if !update {
             self.word("FROM");
         }
-        let table = self.table()?;
+        let table = self.target()?;
         let mut assignments = Vec::new();
         if update {
             self.expect("SET")?;
@@ -320,7 +280,7 @@ impl ScriptReader {
                 Ok((names.last().copied().unwrap_or_default().to_owned(), value))
             })?;
         }
-        let output = self.output()?;
+        self.refuse("OUTPUT", "the OUTPUT clause")?;
         let from = if self.word("FROM") {
             self.parser
                 .parse_comma_separated(Parser::parse_table_and_joins)?
@@ -336,7 +296,6 @@ impl ScriptReader {
             top,
             table,
             assignments,
-            output,
             from,
             filter,
         })

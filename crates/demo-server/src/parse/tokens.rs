@@ -14,122 +14,31 @@ const MAX_CHAIN: usize = 2_000;
 
 /// Every other word is made a plain name. So the parser never fills in a clause of another
 /// dialect that the translation would pass over, and a column may be called `value` or `start`.
+#[rustfmt::skip]
 const KEYWORDS: &[Keyword] = {
     use Keyword::*;
     &[
-        ALL,
-        AND,
-        ANY,
-        APPLY,
-        AS,
-        ASC,
-        BETWEEN,
-        BY,
-        CASE,
-        CAST,
-        CONVERT,
-        CREATE,
-        CROSS,
-        CURRENT,
-        DECLARE,
-        DELETE,
-        DESC,
-        DISTINCT,
-        DROP,
-        ELSE,
-        END,
-        ESCAPE,
-        EXCEPT,
-        EXISTS,
-        FETCH,
-        FIRST,
-        FOLLOWING,
-        FROM,
-        FULL,
-        GROUP,
-        HAVING,
-        IF,
-        IN,
-        INNER,
-        INSERT,
-        INTERSECT,
-        INTO,
-        IS,
-        JOIN,
-        LEFT,
-        LIKE,
-        NEXT,
-        NOT,
-        NULL,
-        OFFSET,
-        ON,
-        ONLY,
-        OR,
-        ORDER,
-        OUTER,
-        OUTPUT,
-        OVER,
-        PARTITION,
-        PERCENT,
-        PRECEDING,
-        PRINT,
-        RAISERROR,
-        RANGE,
-        RETURN,
-        RIGHT,
-        ROW,
-        ROWS,
-        SELECT,
-        SET,
-        SOME,
-        THEN,
-        THROW,
-        TIES,
-        TOP,
-        TRUNCATE,
-        TRY_CAST,
-        TRY_CONVERT,
-        UNBOUNDED,
-        UNION,
-        UPDATE,
-        VALUES,
-        WHEN,
-        WHERE,
-        WHILE,
-        WITH,
-        WITHIN,
+        ALL, AND, ANY, APPLY, AS, ASC, BETWEEN, BY, CASE, CAST, CONVERT, CREATE, CROSS, CURRENT,
+        DECLARE, DELETE, DESC, DISTINCT, DROP, ELSE, END, ESCAPE, EXCEPT, EXISTS, FETCH, FIRST,
+        FOLLOWING, FROM, FULL, GROUP, HAVING, IF, IN, INNER, INSERT, INTERSECT, INTO, IS, JOIN,
+        LEFT, LIKE, NEXT, NOT, NULL, OFFSET, ON, ONLY, OR, ORDER, OUTER, OVER, PARTITION, PERCENT,
+        PRECEDING, PRINT, RAISERROR, RANGE, RETURN, RIGHT, ROW, ROWS, SELECT, SET, SOME, THEN,
+        THROW, TIES, TOP, TRUNCATE, UNBOUNDED, UNION, UPDATE, VALUES, WHEN,
+        WHERE, WHILE, WITH, WITHIN,
     ]
 };
 
 /// Reserved words that the parser would take for the alias of whatever comes before them.
 const ENDS_A_QUERY: &[&str] = &[
-    "BEGIN", "BREAK", "COMMIT", "CONTINUE", "OPTION", "ROLLBACK", "SAVE", "USE", "WAITFOR",
+    "BEGIN", "BREAK", "COMMIT", "CONTINUE", "ROLLBACK", "USE", "WAITFOR",
 ];
 
 /// Reserved words of T-SQL features that are missing here.
+#[rustfmt::skip]
 const MISSING: &[&str] = &[
-    "ALTER",
-    "BACKUP",
-    "BULK",
-    "COLLATE",
-    "CURSOR",
-    "DBCC",
-    "DENY",
-    "EXEC",
-    "EXECUTE",
-    "FOR",
-    "FOREIGN",
-    "GOTO",
-    "GRANT",
-    "KILL",
-    "MERGE",
-    "OPENROWSET",
-    "PIVOT",
-    "REFERENCES",
-    "RESTORE",
-    "REVOKE",
-    "SHUTDOWN",
-    "TABLESAMPLE",
+    "ALTER", "BACKUP", "BULK", "CHECK", "COLLATE", "CURSOR", "DBCC", "DENY", "EXEC", "EXECUTE",
+    "FOR", "FOREIGN", "GOTO", "GRANT", "INDEX", "KILL", "MERGE", "OPENROWSET", "OPTION", "PIVOT",
+    "REFERENCES", "RESTORE", "REVOKE", "SAVE", "SHUTDOWN", "TABLESAMPLE", "TRY_CAST", "TRY_CONVERT",
     "UNPIVOT",
 ];
 
@@ -163,13 +72,9 @@ pub(super) fn read(sql: &str) -> Result<Vec<TokenWithSpan>> {
                 // `a<@b` is read as PostgreSQL's operator `<@`.
                 if let Some(last) = tokens
                     .last_mut()
-                    .filter(|last| matches!(last.token, Token::ArrowAt | Token::CaretAt))
+                    .filter(|last| last.token == Token::ArrowAt)
                 {
-                    last.token = if last.token == Token::ArrowAt {
-                        Token::Lt
-                    } else {
-                        Token::Caret
-                    };
+                    last.token = Token::Lt;
                     word.value.insert(0, '@');
                     word.keyword = Keyword::NoKeyword;
                 }
@@ -196,6 +101,9 @@ pub(super) fn read(sql: &str) -> Result<Vec<TokenWithSpan>> {
                     keyword if !KEYWORDS.contains(&keyword) => word.keyword = Keyword::NoKeyword,
                     _ => {}
                 }
+            }
+            Token::Ampersand | Token::Pipe | Token::Caret | Token::CaretAt | Token::Tilde => {
+                return Err(Message::unsupported("bitwise operators").at(line));
             }
             Token::DoubleEq | Token::DoubleColon | Token::Colon | Token::LBrace => {
                 return Err(Message::syntax(token).at(line));

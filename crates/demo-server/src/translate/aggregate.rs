@@ -1,23 +1,15 @@
 //! Aggregates and window functions.
 
-use sqlparser::ast::{Expr, Function, OrderByExpr, WindowFrameBound, WindowSpec, WindowType};
+use sqlparser::ast::{Expr, Function, WindowSpec, WindowType};
 
 use super::call::unknown;
 use super::select::direction;
 use super::{Translator, Typed, invalid_operand, join};
 use crate::message::{Message, Result};
-use crate::value::{Type, longest};
+use crate::value::Type;
 
-const AGGREGATES: &[&str] = &[
-    "COUNT",
-    "COUNT_BIG",
-    "MIN",
-    "MAX",
-    "SUM",
-    "AVG",
-    "STRING_AGG",
-];
-const WINDOW_FUNCTIONS: &[&str] = &["ROW_NUMBER", "RANK", "DENSE_RANK", "NTILE", "LAG", "LEAD"];
+const AGGREGATES: &[&str] = &["COUNT", "COUNT_BIG", "MIN", "MAX", "SUM", "AVG"];
+const WINDOW_FUNCTIONS: &[&str] = &["ROW_NUMBER", "RANK", "DENSE_RANK"];
 
 impl Translator<'_> {
     /// `None` if `name` is a function of another kind.
@@ -39,7 +31,6 @@ impl Translator<'_> {
         };
         let loose = self.scope().loose.len();
         let arguments = self.values(arguments.iter().copied())?;
-        let order = self.sort_keys(&function.within_group)?;
         if over.is_empty() {
             self.scope().loose.truncate(loose);
             self.scope().aggregated = true;
@@ -97,57 +88,14 @@ impl Translator<'_> {
             ("MIN" | "MAX" | "SUM" | "AVG", [value]) => {
                 return Err(invalid_operand(value.ty, &name.to_lowercase()));
             }
-            ("STRING_AGG", [value, separator]) => {
-                let (value, separator) = (value.clone().into_text(), separator.clone().into_text());
-                let unicode = value.ty.is_unicode();
-                let ty = Type::text(unicode, value.ty.length().map(|_| longest(unicode)));
-                let joined = call(
-                    "group_concat",
-                    &format!("{}, {}{order}", value.sql, separator.sql),
-                );
-                Typed::new(
-                    format!(
-                        "t_assign({joined}, '{}', '{ty}', 'STRING_AGG')",
-                        Type::text(unicode, None)
-                    ),
-                    ty,
-                )
-            }
             ("ROW_NUMBER" | "RANK" | "DENSE_RANK", []) => Typed::new(call(name, ""), Type::BigInt),
-            ("NTILE", [count]) => Typed::new(call(name, &count.cast(Type::BigInt)), Type::BigInt),
-            ("LAG" | "LEAD", [value, rest @ ..]) if rest.len() <= 2 => {
-                let rest = rest
-                    .iter()
-                    .zip([Type::BigInt, value.ty])
-                    .map(|(argument, ty)| argument.cast(ty));
-                Typed::new(
-                    call(name, &join([value.sql.clone()].into_iter().chain(rest))),
-                    value.ty,
-                )
-            }
             _ => return Err(unknown(name, arguments.len())),
         }))
     }
 
-    /// An ORDER BY clause, or nothing.
-    fn sort_keys(&mut self, keys: &[OrderByExpr]) -> Result<String> {
-        let values = self.values(keys.iter().map(|key| &key.expr))?;
-        let sorted = join(
-            values
-                .iter()
-                .zip(keys)
-                .map(|(value, key)| value.key() + direction(key)),
-        );
-        Ok(if keys.is_empty() {
-            sorted
-        } else {
-            format!(" ORDER BY {sorted}")
-        })
-    }
-
     fn window(&mut self, window: &WindowSpec) -> Result<String> {
-        if let Some(name) = &window.window_name {
-            return Err(Message::syntax(name));
+        if window.window_name.is_some() || window.window_frame.is_some() {
+            return Err(Message::unsupported("named windows, ROWS or RANGE"));
         }
         let mut sql = String::new();
         if !window.partition_by.is_empty() {
@@ -156,31 +104,10 @@ impl Translator<'_> {
                 join(self.values(&window.partition_by)?.iter().map(Typed::key))
             );
         }
-        sql += &self.sort_keys(&window.order_by)?;
-        if let Some(frame) = &window.window_frame {
-            let end = frame
-                .end_bound
-                .as_ref()
-                .unwrap_or(&WindowFrameBound::CurrentRow);
-            sql += &format!(
-                " {} BETWEEN {} AND {}",
-                frame.units,
-                self.bound(&frame.start_bound)?,
-                self.bound(end)?
-            );
+        for (at, key) in window.order_by.iter().enumerate() {
+            sql += if at == 0 { " ORDER BY " } else { ", " };
+            sql += &(self.value(&key.expr)?.key() + direction(key));
         }
         Ok(format!(" OVER ({sql})"))
-    }
-
-    fn bound(&mut self, bound: &WindowFrameBound) -> Result<String> {
-        Ok(match bound {
-            WindowFrameBound::Preceding(Some(rows)) => {
-                format!("{} PRECEDING", self.value(rows)?.sql)
-            }
-            WindowFrameBound::Following(Some(rows)) => {
-                format!("{} FOLLOWING", self.value(rows)?.sql)
-            }
-            keywords => keywords.to_string(),
-        })
     }
 }

@@ -29,13 +29,13 @@ impl Translator<'_> {
             expressions(&list.args)?
         };
         let distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
-        if !list.clauses.is_empty() {
-            return Err(Message::syntax(name));
+        if !list.clauses.is_empty() || !function.within_group.is_empty() {
+            return Err(unknown(&name, arguments.len()));
         }
         if let Some(aggregate) = self.aggregate(&name, &arguments, distinct, function)? {
             return Ok(aggregate);
         }
-        if distinct || function.over.is_some() || !function.within_group.is_empty() {
+        if distinct || function.over.is_some() {
             return Err(unknown(&name, arguments.len()));
         }
         match (name.as_str(), &arguments[..]) {
@@ -51,7 +51,6 @@ impl Translator<'_> {
             ("SYSDATETIME" | "SYSUTCDATETIME", []) => Ok(self.now(Type::DateTime2(7))),
             ("SYSDATETIMEOFFSET", []) => Ok(self.now(Type::DateTimeOffset(7))),
             ("NEWID", []) => Ok(self.changing("t_newid()".to_owned(), Type::Guid)),
-            ("RAND", []) => Ok(self.changing("t_rand()".to_owned(), Type::Float)),
             ("SCOPE_IDENTITY", []) => self.variable("@@IDENTITY"),
             ("DB_NAME", []) => Ok(system_name(crate::DATABASE)),
             ("SUSER_NAME" | "SUSER_SNAME", []) => Ok(system_name(crate::USER)),
@@ -213,7 +212,7 @@ fn of_number(name: &str, arguments: &[Typed]) -> Option<Typed> {
         ty @ (Type::Int | Type::BigInt | Type::Money | Type::Decimal(..)) => ty,
         _ => Type::Float,
     };
-    let (value, real) = (first.cast(ty), first.cast(Type::Float));
+    let value = first.cast(ty);
     Some(match (name, rest) {
         ("ABS", []) => Typed::new(format!("t_abs({value}, '{ty}')"), ty),
         ("ROUND", [places]) => Typed::new(
@@ -232,22 +231,6 @@ fn of_number(name: &str, arguments: &[Typed]) -> Option<Typed> {
                     u8::from(name == "CEILING")
                 ),
                 whole,
-            )
-        }
-        ("SQRT", []) => Typed::new(format!("t_power({real}, 0.5)"), Type::Float),
-        ("POWER", [exponent]) => {
-            let ty = if let Type::Decimal(_, scale) = ty {
-                Type::Decimal(38, scale)
-            } else {
-                ty
-            };
-            Typed::new(
-                Typed::new(
-                    format!("t_power({real}, {})", exponent.cast(Type::Float)),
-                    Type::Float,
-                )
-                .cast(ty),
-                ty,
             )
         }
         _ => return None,
@@ -272,7 +255,7 @@ fn of_text(name: &str, arguments: &[Typed]) -> Option<Typed> {
     Some(match (name, rest) {
         ("LEN", []) => Typed::new(format!("t_length(rtrim({sql}))"), position_type(&text)),
         ("LTRIM" | "RTRIM" | "TRIM", []) => no_longer(format!("{name}({sql})")),
-        ("UPPER" | "LOWER" | "REVERSE", []) => no_longer(format!("t_{name}({sql})")),
+        ("UPPER" | "LOWER", []) => no_longer(format!("t_{name}({sql})")),
         ("LEFT", [length]) => no_longer(format!("t_substring({sql}, 1, {})", count(length))),
         ("RIGHT", [length]) => no_longer(format!("t_right({sql}, {})", count(length))),
         ("SUBSTRING", [start, length]) => no_longer(format!(
@@ -314,10 +297,6 @@ fn of_text(name: &str, arguments: &[Typed]) -> Option<Typed> {
                 u8::from(name == "NCHAR")
             ),
             Type::text(name == "NCHAR", Some(1)),
-        ),
-        ("ASCII" | "UNICODE", []) => Typed::new(
-            format!("t_code({sql}, {})", u8::from(name == "UNICODE")),
-            Type::Int,
         ),
         _ => return None,
     })

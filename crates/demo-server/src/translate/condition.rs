@@ -39,12 +39,6 @@ impl Translator<'_> {
                 op: op @ (Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq),
                 right,
             } => compare(&self.value(left)?, &op.to_string(), &self.value(right)?),
-            Expr::IsDistinctFrom(left, right) => {
-                compare(&self.value(left)?, "IS NOT", &self.value(right)?)
-            }
-            Expr::IsNotDistinctFrom(left, right) => {
-                compare(&self.value(left)?, "IS", &self.value(right)?)
-            }
             Expr::IsNull(value) => format!("({} IS NULL)", self.value(value)?.sql),
             Expr::IsNotNull(value) => format!("({} IS NOT NULL)", self.value(value)?.sql),
             Expr::Exists { subquery, negated } => negate(

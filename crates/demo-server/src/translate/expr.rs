@@ -1,7 +1,7 @@
 //! Values.
 
 use sqlparser::ast::{
-    self, BinaryOperator as Op, CaseWhen, CastKind, DataType, Expr, Ident, Query, UnaryOperator,
+    self, BinaryOperator as Op, CaseWhen, DataType, Expr, Ident, Query, UnaryOperator,
 };
 
 use super::condition::compare;
@@ -49,18 +49,14 @@ impl Translator<'_> {
             } => negate(&self.value(expr)?),
             Expr::BinaryOp { left, op, right } => self.binary(left, op, right),
             Expr::Cast {
-                kind,
-                expr,
-                data_type,
-                ..
-            } => self.cast(expr, data_type, *kind == CastKind::TryCast, None),
+                expr, data_type, ..
+            } => self.cast(expr, data_type, None),
             Expr::Convert {
-                is_try,
                 expr,
                 data_type: Some(to),
                 styles,
                 ..
-            } => self.cast(expr, to, *is_try, styles.first()),
+            } => self.cast(expr, to, styles.first()),
             Expr::Case {
                 operand,
                 conditions,
@@ -142,49 +138,27 @@ impl Translator<'_> {
     }
 
     fn binary(&mut self, left: &Expr, op: &Op, right: &Expr) -> Result<Typed> {
-        match (op, right) {
-            // The parser ranks these below `+`, and T-SQL level with it.
-            (Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor, Expr::BinaryOp { .. }) => {
-                Err(Message::unsupported(
-                    "a bitwise operator followed by another operator; add parentheses",
-                ))
-            }
-            (
-                Op::Plus
-                | Op::Minus
-                | Op::Multiply
-                | Op::Divide
-                | Op::Modulo
-                | Op::BitwiseAnd
-                | Op::BitwiseOr
-                | Op::BitwiseXor,
-                _,
-            ) => {
-                let (mut a, mut b) = (self.value(left)?, self.value(right)?);
-                // Beside a decimal, an integer literal has just the digits that it is written with.
-                if matches!(a.ty.common(b.ty), Type::Decimal(..)) {
-                    for operand in [&mut a, &mut b] {
-                        if operand.ty == Type::Int
-                            && operand.sql.bytes().all(|byte| byte.is_ascii_digit())
-                        {
-                            let ty = Type::Decimal(operand.sql.len() as u8, 0);
-                            *operand = Typed::new(operand.cast(ty), ty);
-                        }
-                    }
-                }
-                arithmetic(&a, &op.to_string(), &b)
-            }
-            _ => Err(Message::syntax(op)),
+        if !matches!(
+            op,
+            Op::Plus | Op::Minus | Op::Multiply | Op::Divide | Op::Modulo
+        ) {
+            return Err(Message::syntax(op));
         }
+        let (mut a, mut b) = (self.value(left)?, self.value(right)?);
+        // Beside a decimal, an integer literal has just the digits that it is written with.
+        if matches!(a.ty.common(b.ty), Type::Decimal(..)) {
+            for operand in [&mut a, &mut b] {
+                if operand.ty == Type::Int && operand.sql.bytes().all(|byte| byte.is_ascii_digit())
+                {
+                    let ty = Type::Decimal(operand.sql.len() as u8, 0);
+                    *operand = Typed::new(operand.cast(ty), ty);
+                }
+            }
+        }
+        arithmetic(&a, &op.to_string(), &b)
     }
 
-    fn cast(
-        &mut self,
-        expr: &Expr,
-        to: &DataType,
-        lenient: bool,
-        style: Option<&Expr>,
-    ) -> Result<Typed> {
+    fn cast(&mut self, expr: &Expr, to: &DataType, style: Option<&Expr>) -> Result<Typed> {
         let (value, to) = (self.value(expr)?, Type::parse(&to.to_string(), 30)?);
         let style = match style.map(|style| self.value(style)).transpose()? {
             None => "-1".to_owned(),
@@ -199,13 +173,8 @@ impl Translator<'_> {
             }
             Some(_) => return Err(Message::unsupported("this style of CONVERT")),
         };
-        let function = if lenient {
-            "t_try_convert"
-        } else {
-            "t_convert"
-        };
         Ok(Typed::new(
-            format!("{function}({}, '{}', '{to}', {style})", value.sql, value.ty),
+            format!("t_convert({}, '{}', '{to}', {style})", value.sql, value.ty),
             to,
         ))
     }

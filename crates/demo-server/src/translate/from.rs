@@ -1,16 +1,15 @@
 //! FROM clauses, and the common table expressions that they can name.
 
 use sqlparser::ast::{
-    Cte, Expr, JoinConstraint, JoinOperator, SetExpr, SetOperator, SetQuantifier, TableAlias,
-    TableFactor, TableWithJoins,
+    Cte, Expr, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins,
 };
 
 use super::call::expressions;
-use super::{Named, Relation, Source, Translator, common_type, join, quote_name};
+use super::{Named, Source, Translator, common_type, join, quote_name};
 use crate::message::{Message, Result};
 use crate::parse::{TableName, parts};
+use crate::value::Column;
 use crate::value::text::same_name;
-use crate::value::{Column, Type};
 
 impl Translator<'_> {
     /// Translates the items of a FROM clause, and brings them into scope.
@@ -88,8 +87,11 @@ impl Translator<'_> {
                     Some(Named {
                         name,
                         alias: sql,
-                        columns,
+                        columns: Some(columns),
                     }) => self.derived(sql.clone(), name.clone(), columns.clone(), alias.as_ref()),
+                    Some(_) => Err(Message::unsupported(
+                        "recursive queries; try GENERATE_SERIES",
+                    )),
                     None => self.stored(
                         TableName::new(&path)?,
                         alias.as_ref().map(|alias| alias.name.value.as_str()),
@@ -227,76 +229,16 @@ impl Translator<'_> {
 
     /// Translates one item of a WITH clause, and makes its name known.
     pub(super) fn common_table(&mut self, table: &Cte) -> Result<String> {
-        let (name, alias) = (table.alias.name.value.clone(), self.new_alias());
-        let declare = |this: &mut Self, relation: &Relation| -> Result<()> {
-            let mut columns: Vec<Column> = relation
-                .columns
-                .iter()
-                .map(|column| Column {
-                    nullable: true,
-                    ..column.clone()
-                })
-                .collect();
-            rename(&mut columns, &table.alias)?;
-            this.named.push(Named {
-                name: name.clone(),
-                alias: alias.clone(),
-                columns,
-            });
-            Ok(())
-        };
-        let names_itself = |factor: &TableFactor| match factor {
-            TableFactor::Table { name: other, .. } => same_name(&parts(other).join("."), &name),
-            _ => false,
-        };
-        let (anchor, step) = match &*table.query.body {
-            SetExpr::SetOperation {
-                left,
-                op: SetOperator::Union,
-                set_quantifier: SetQuantifier::All,
-                right,
-            } => (left, right.as_select()),
-            _ => (&table.query.body, None),
-        };
-        let step = step.filter(|step| {
-            step.from.iter().any(|item| {
-                names_itself(&item.relation)
-                    || item.joins.iter().any(|join| names_itself(&join.relation))
-            })
+        let (alias, place) = (self.new_alias(), self.named.len());
+        self.named.push(Named {
+            name: table.alias.name.value.clone(),
+            alias: alias.clone(),
+            columns: None,
         });
-        let Some(step) = step else {
-            let relation = self.subquery(&table.query)?;
-            declare(self, &relation)?;
-            return Ok(format!("{alias} AS ({})", relation.sql));
-        };
-
-        let anchor = self.body(anchor)?;
-        declare(self, &anchor)?;
-        // SQLite has no limit on recursion, so each row carries its depth as one more column.
-        let step = self.select(
-            step,
-            &[],
-            Some(&format!(
-                "t_deeper(\"recursion depth\", {})",
-                self.max_recursion
-            )),
-        )?;
-        let alike =
-            |(a, b): (&Column, &Column)| a.ty == b.ty || (a.ty == Type::Null && b.ty == Type::Int);
-        if anchor.columns.len() != step.columns.len()
-            || !anchor.columns.iter().zip(&step.columns).all(alike)
-        {
-            return Err(Message::error(
-                240,
-                format!(
-                    "Types don't match between the anchor and the recursive part of recursive query \"{name}\"."
-                ),
-            ));
-        }
-        Ok(format!(
-            "{alias} AS (SELECT *, 0 AS \"recursion depth\" FROM ({}) UNION ALL {})",
-            anchor.sql, step.sql
-        ))
+        let mut relation = self.subquery(&table.query)?;
+        rename(&mut relation.columns, &table.alias)?;
+        self.named[place].columns = Some(relation.columns);
+        Ok(format!("{alias} AS ({})", relation.sql))
     }
 }
 

@@ -101,7 +101,8 @@ struct Source {
 struct Named {
     name: String,
     alias: String,
-    columns: Vec<Column>,
+    /// `None` while its own query is translated.
+    columns: Option<Vec<Column>>,
 }
 
 pub(crate) struct Translator<'a> {
@@ -114,21 +115,18 @@ pub(crate) struct Translator<'a> {
     named: Vec<Named>,
     aliases: usize,
     depth: usize,
-    max_recursion: u64,
 }
 
 impl<'a> Translator<'a> {
     pub fn new(environment: &'a dyn Environment) -> Self {
-        let scopes = vec![Scope::default()];
         Self {
             environment,
             bindings: Vec::new(),
             volatile: false,
-            scopes,
+            scopes: vec![Scope::default()],
             named: Vec::new(),
             aliases: 0,
             depth: 0,
-            max_recursion: 100,
         }
     }
 

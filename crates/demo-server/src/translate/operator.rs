@@ -9,22 +9,12 @@ pub(super) fn arithmetic(left: &Typed, operator: &str, right: &Typed) -> Result<
         Type::Null => Type::Int,
         ty => ty,
     };
-    let bitwise = matches!(operator, "&" | "|" | "^");
     match (ty, operator) {
         (Type::Text { .. }, "+") => {
             return Ok(concatenate(&[
                 left.clone().into_text(),
                 right.clone().into_text(),
             ]));
-        }
-        (Type::DateTime | Type::SmallDateTime, "+" | "-") if right.ty.is_integer() => {
-            return Ok(Typed::new(
-                format!(
-                    "t_dateadd('day', {operator}({}), {}, '{ty}')",
-                    right.sql, left.sql
-                ),
-                ty,
-            ));
         }
         (Type::DateTime | Type::SmallDateTime | Type::Binary(_), "+" | "-") => {
             return Err(Message::unsupported(format_args!(
@@ -33,12 +23,7 @@ pub(super) fn arithmetic(left: &Typed, operator: &str, right: &Typed) -> Result<
                 right.ty.name()
             )));
         }
-        _ if bitwise && ty.is_integer() => {}
-        _ if bitwise
-            || !ty.is_number()
-            || ty == Type::Bit
-            || (ty.is_float() && operator == "%") =>
-        {
+        _ if !ty.is_number() || ty == Type::Bit || (ty.is_float() && operator == "%") => {
             return Err(invalid_operand(ty, &format!("the '{operator}'")));
         }
         _ => {}

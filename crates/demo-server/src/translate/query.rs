@@ -6,18 +6,12 @@ use sqlparser::ast::{
 
 use super::{Relation, Translator, Typed, common_type, join};
 use crate::message::{Message, Result};
-use crate::parse::Selection;
 use crate::value::{Column, Type};
 
 /// The items of a select list, each with its name.
 pub(super) type Projection = Vec<(String, Typed)>;
 
 impl Translator<'_> {
-    pub fn selection(&mut self, selection: &Selection) -> Result<Relation> {
-        self.max_recursion = selection.max_recursion;
-        self.query(&selection.query)
-    }
-
     pub(super) fn subquery(&mut self, query: &Query) -> Result<Relation> {
         let has_top = query
             .body
@@ -30,7 +24,7 @@ impl Translator<'_> {
         self.query(query)
     }
 
-    fn query(&mut self, query: &Query) -> Result<Relation> {
+    pub fn query(&mut self, query: &Query) -> Result<Relation> {
         let named = self.named.len();
         let tables = query.with.iter().flat_map(|with| &with.cte_tables);
         let with = join(
@@ -44,7 +38,7 @@ impl Translator<'_> {
             None => &[],
         };
         let mut relation = match &*query.body {
-            SetExpr::Select(select) => self.select(select, keys, None)?,
+            SetExpr::Select(select) => self.select(select, keys)?,
             body if keys.is_empty() => self.body(body)?,
             body => {
                 let inner = self.body(body)?;
@@ -110,9 +104,9 @@ impl Translator<'_> {
         ))
     }
 
-    pub(super) fn body(&mut self, body: &SetExpr) -> Result<Relation> {
+    fn body(&mut self, body: &SetExpr) -> Result<Relation> {
         self.nested(|this| match body {
-            SetExpr::Select(select) => this.select(select, &[], None),
+            SetExpr::Select(select) => this.select(select, &[]),
             SetExpr::Query(query) => this.subquery(query),
             SetExpr::Values(values) => this.rows(values),
             SetExpr::SetOperation {

@@ -13,15 +13,14 @@ use crate::value::Column;
 use crate::value::text::same_name;
 
 impl Translator<'_> {
-    /// Translates a SELECT sorted by `keys`, with a `hidden` last column that is not reported.
-    pub(super) fn select(
-        &mut self,
-        select: &Select,
-        keys: &[OrderByExpr],
-        hidden: Option<&str>,
-    ) -> Result<Relation> {
+    /// Translates a SELECT sorted by `keys`.
+    pub(super) fn select(&mut self, select: &Select, keys: &[OrderByExpr]) -> Result<Relation> {
         let distinct = match (&select.distinct, &select.into) {
-            (_, Some(_)) => return Err(Message::unsupported("INTO in this place")),
+            (_, Some(_)) => {
+                return Err(Message::unsupported(
+                    "SELECT INTO; use CREATE TABLE and INSERT",
+                ));
+            }
             (Some(Distinct::On(_)), _) => return Err(Message::syntax("ON")),
             (distinct, _) => *distinct == Some(Distinct::Distinct),
         };
@@ -59,11 +58,7 @@ impl Translator<'_> {
         }
 
         let distinct = if distinct { "DISTINCT " } else { "" };
-        let list = join(
-            [select_list(&items)]
-                .into_iter()
-                .chain(hidden.map(str::to_owned)),
-        );
+        let list = select_list(&items);
         let simple = sorting.is_empty() && limit.is_empty();
         Ok(Relation {
             sql: format!("SELECT {distinct}{list}{clauses}{sorting}{limit}"),
@@ -108,7 +103,7 @@ impl Translator<'_> {
         Ok(format!(" GROUP BY {}", join(groups.iter().map(Typed::key))))
     }
 
-    pub(super) fn projection(&mut self, list: &[SelectItem]) -> Result<Projection> {
+    fn projection(&mut self, list: &[SelectItem]) -> Result<Projection> {
         let mut items = Vec::new();
         for item in list {
             match item {

@@ -1,11 +1,10 @@
-//! CREATE TABLE, CREATE INDEX and SELECT INTO.
+//! CREATE TABLE.
 
 use super::write::{Plan, assign, positions};
 use super::{Table, Translator, join, quote_name, quote_text};
 use crate::message::{Message, Result};
-use crate::parse::{ColumnDefinition, Index, Selection, TableDefinition, TableName};
+use crate::parse::{ColumnDefinition, TableDefinition, TableName};
 use crate::value::Column;
-use crate::wire::reply::Command;
 
 impl Translator<'_> {
     /// The name under which a table's identity values are counted.
@@ -16,37 +15,6 @@ impl Translator<'_> {
         } else {
             name
         }
-    }
-
-    pub(super) fn select_into(&mut self, name: &TableName, selection: &Selection) -> Result<Plan> {
-        let relation = self.selection(selection)?;
-        if relation.columns.iter().any(|column| column.name.is_empty()) {
-            return Err(
-                Message::error(1038, "Every column of SELECT INTO needs a name.").class(15),
-            );
-        }
-        let columns = relation
-            .columns
-            .into_iter()
-            .map(|column| ColumnDefinition {
-                column,
-                default: None,
-                identity: None,
-            })
-            .collect();
-        let plan = self.create_table(&TableDefinition {
-            name: name.clone(),
-            columns,
-            keys: Vec::new(),
-            checks: Vec::new(),
-        })?;
-        Ok(Plan {
-            change: Some((
-                Command::SelectInto,
-                format!("INSERT INTO {} {}", quote_name(&name.stored), relation.sql),
-            )),
-            ..plan
-        })
     }
 
     /// SQLite's schema is the only catalogue: it keeps each column's T-SQL type as its declared type.
@@ -103,14 +71,6 @@ impl Translator<'_> {
                 column.ty.collate()
             ));
         }
-        self.enter_row(&name.bare, &table.columns);
-        for (name, condition) in &definition.checks {
-            elements.push(format!(
-                "CONSTRAINT {} CHECK ({})",
-                quote_name(name),
-                self.condition(condition)?
-            ));
-        }
         let kind = if name.is_temporary() {
             "TEMP TABLE"
         } else {
@@ -122,7 +82,7 @@ impl Translator<'_> {
             join(elements)
         )];
         for key in &definition.keys {
-            setup.push(create_index(name, &table, key)?);
+            setup.push(unique_index(name, &table, key)?);
         }
         Ok(Plan {
             setup,
@@ -133,32 +93,22 @@ impl Translator<'_> {
     }
 }
 
-pub(super) fn create_index(name: &TableName, table: &Table, index: &Index) -> Result<String> {
-    let keys = positions(table, index.columns.iter().map(String::as_str))?
-        .into_iter()
-        .map(|at| {
-            let Column { name, ty, nullable } = &table.columns[at];
-            let name = quote_name(name);
-            // In SQLite no NULL is a duplicate of another. In SQL Server it is.
-            if *nullable && index.unique {
-                format!("{name} IS NULL, ifnull({name}, 0){}", ty.collate())
-            } else {
-                name
-            }
-        });
-    let kind = if index.unique {
-        "UNIQUE INDEX"
-    } else {
-        "INDEX"
-    };
-    let label = quote_name(&format!(
-        "{}({}) {kind}",
-        name.stored,
-        index.columns.join(", ")
-    ));
+fn unique_index(name: &TableName, table: &Table, key: &[String]) -> Result<String> {
+    let places = positions(table, key.iter().map(String::as_str))?;
+    let terms = places.into_iter().map(|at| {
+        let Column { name, ty, nullable } = &table.columns[at];
+        let name = quote_name(name);
+        // In SQLite no NULL is a duplicate of another. In SQL Server it is.
+        if *nullable {
+            format!("{name} IS NULL, ifnull({name}, 0){}", ty.collate())
+        } else {
+            name
+        }
+    });
+    let label = quote_name(&format!("{}({})", name.stored, key.join(", ")));
+    let table = quote_name(&name.stored);
     Ok(format!(
-        "CREATE {kind} IF NOT EXISTS {label} ON {} ({})",
-        quote_name(&name.stored),
-        join(keys)
+        "CREATE UNIQUE INDEX IF NOT EXISTS {label} ON {table} ({})",
+        join(terms)
     ))
 }

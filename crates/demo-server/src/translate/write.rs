@@ -1,12 +1,10 @@
 //! Statements that change tables.
 
-use sqlparser::ast::{Expr, Ident, SelectItem, SetExpr};
+use sqlparser::ast::{Expr, Ident, Query, SetExpr};
 
-use super::query::columns;
-use super::table::create_index;
-use super::{Scope, Source, Table, Translator, Typed, join, quote_name, quote_text};
+use super::{Scope, Table, Translator, Typed, join, quote_name, quote_text};
 use crate::message::{Message, Result};
-use crate::parse::{Change, Selection, TableName, Write};
+use crate::parse::{Change, TableName, Write};
 use crate::value::text::same_name;
 use crate::value::{Column, Type};
 use crate::wire::reply::Command;
@@ -16,15 +14,20 @@ use crate::wire::reply::Command;
 pub(crate) struct Plan {
     /// Statements with no parameters and no rows, to run first.
     pub setup: Vec<String>,
-    /// The statement whose rows are counted.
+    /// The statement whose rows are counted. An INSERT returns each identity value that it makes.
     pub change: Option<(Command, String)>,
-    /// The columns of its OUTPUT clause.
-    pub output: Vec<Column>,
-    /// It returns each row's new identity as one more column.
-    pub returns_identity: bool,
     /// A counter of identity values that starts afresh.
     pub restarts: Option<String>,
     pub creates_temporary: bool,
+}
+
+impl Plan {
+    fn changing(command: Command, sql: String) -> Self {
+        Self {
+            change: Some((command, sql)),
+            ..Self::default()
+        }
+    }
 }
 
 impl Translator<'_> {
@@ -37,15 +40,10 @@ impl Translator<'_> {
             Write::Insert {
                 table,
                 columns,
-                output,
                 source,
-            } => self.insert(table, columns, output, source.as_ref()),
+            } => self.insert(table, columns, source),
             Write::Change(change) => self.change(change),
             Write::CreateTable(table) => self.create_table(table),
-            Write::CreateIndex(table, index) => {
-                create_index(table, &self.table(table)?, index).map(run)
-            }
-            Write::SelectInto(table, selection) => self.select_into(table, selection),
             Write::Truncate(table) => {
                 self.table(table)?;
                 Ok(Plan {
@@ -86,13 +84,7 @@ impl Translator<'_> {
         }
     }
 
-    fn insert(
-        &mut self,
-        name: &TableName,
-        listed: &[Ident],
-        output: &[SelectItem],
-        source: Option<&Selection>,
-    ) -> Result<Plan> {
+    fn insert(&mut self, name: &TableName, listed: &[Ident], source: &Query) -> Result<Plan> {
         let table = self.table(name)?;
         let identity = table.identity();
         let targets: Vec<usize> = match listed {
@@ -122,14 +114,13 @@ impl Translator<'_> {
                 .iter()
                 .map(|at| quote_name(&table.columns[*at].name)),
         );
-        let rows = match source.map(|source| (source, &*source.query.body)) {
-            None => "DEFAULT VALUES".to_owned(),
-            Some((_, SetExpr::Values(values))) if values.rows.len() > 1000 => {
+        let rows = match &*source.body {
+            SetExpr::Values(values) if values.rows.len() > 1000 => {
                 return Err(
                     Message::error(10738, "An INSERT takes at most 1000 rows of values.").class(15),
                 );
             }
-            Some((_, SetExpr::Values(values))) => {
+            SetExpr::Values(values) => {
                 let mut rows = Vec::new();
                 for row in &values.rows {
                     check_width(row.content.len())?;
@@ -142,8 +133,8 @@ impl Translator<'_> {
                 }
                 format!("({names}) VALUES {}", join(rows))
             }
-            Some((source, _)) => {
-                let relation = self.selection(source)?;
+            _ => {
+                let relation = self.query(source)?;
                 check_width(relation.columns.len())?;
                 let cells = relation
                     .projection()
@@ -153,8 +144,11 @@ impl Translator<'_> {
                 format!("({names}) SELECT {} FROM ({})", join(cells), relation.sql)
             }
         };
-        let sql = format!("INSERT INTO {} {rows}", quote_name(&name.stored));
-        self.returning(Command::Insert, sql, &table, output, identity)
+        let mut sql = format!("INSERT INTO {} {rows}", quote_name(&name.stored));
+        if let Some(at) = identity {
+            sql += &format!(" RETURNING {}", quote_name(&table.columns[at].name));
+        }
+        Ok(Plan::changing(Command::Insert, sql))
     }
 
     /// Finds the rows and their new values with a SELECT, and then changes them by row id.
@@ -218,75 +212,16 @@ impl Translator<'_> {
             quote_name(&name.stored),
             format!("SELECT {} FROM {from}{filter} LIMIT {limit}", join(found)),
         );
-        let (command, sql) = if settings.is_empty() {
-            (
-                Command::Delete,
-                format!("DELETE FROM {stored} WHERE _rowid_ IN ({found})"),
-            )
+        Ok(if settings.is_empty() {
+            let sql = format!("DELETE FROM {stored} WHERE _rowid_ IN ({found})");
+            Plan::changing(Command::Delete, sql)
         } else {
-            (
-                Command::Update,
-                format!(
-                    "UPDATE {stored} SET {} FROM ({found}) WHERE {stored}._rowid_ = \"row id\"",
-                    join(settings)
-                ),
-            )
-        };
-        self.returning(command, sql, &table, &change.output, None)
-    }
-
-    fn returning(
-        &mut self,
-        command: Command,
-        mut sql: String,
-        table: &Table,
-        output: &[SelectItem],
-        identity: Option<usize>,
-    ) -> Result<Plan> {
-        self.enter_row(
-            if let Command::Delete = command {
-                "deleted"
-            } else {
-                "inserted"
-            },
-            &table.columns,
-        );
-        let items = match output {
-            [] => Vec::new(),
-            _ => self
-                .projection(output)
-                .map_err(|error| match error.number {
-                    107 | 4104 => Message::unsupported(
-                        "OUTPUT of anything but the rows as inserted, updated or deleted",
-                    ),
-                    _ => error,
-                })?,
-        };
-        let returned = items.iter().map(|(_, value)| value.sql.clone());
-        let returned = join(returned.chain(identity.map(|at| quote_name(&table.columns[at].name))));
-        if !returned.is_empty() {
-            sql += &format!(" RETURNING {returned}");
-        }
-        Ok(Plan {
-            change: Some((command, sql)),
-            output: columns(&items),
-            returns_identity: identity.is_some(),
-            ..Plan::default()
+            let settings = join(settings);
+            let sql = format!(
+                "UPDATE {stored} SET {settings} FROM ({found}) WHERE {stored}._rowid_ = \"row id\""
+            );
+            Plan::changing(Command::Update, sql)
         })
-    }
-
-    /// Brings into scope the row at hand, whose columns SQLite knows by their bare names.
-    pub(super) fn enter_row(&mut self, name: &str, columns: &[Column]) {
-        let columns = columns
-            .iter()
-            .map(|column| (column.clone(), quote_name(&column.name)))
-            .collect();
-        self.scope().sources = vec![Source {
-            name: name.to_owned(),
-            table: None,
-            alias: String::new(),
-            columns,
-        }];
     }
 }
 

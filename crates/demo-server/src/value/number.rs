@@ -167,10 +167,7 @@ pub(crate) fn arithmetic(
         "*" => a
             .checked_mul(b)
             .and_then(|product| rescale(product, s1 + s2, ty.scale())),
-        "/" => rescale(a, s1, ty.scale() + s2).and_then(|a| a.checked_div(b)),
-        "&" => Some(a & b),
-        "|" => Some(a | b),
-        _ => Some(a ^ b),
+        _ => rescale(a, s1, ty.scale() + s2).and_then(|a| a.checked_div(b)),
     };
     fit(result, ty)
 }

@@ -7,10 +7,25 @@ pub(crate) mod request;
 mod row;
 
 use crate::message::{Message, Result};
-use crate::value::text;
+use crate::value::{Type, text};
 
 /// SQL_Latin1_General_CP1_CI_AS.
 const COLLATION: [u8; 5] = [0x09, 0x04, 0xD0, 0x00, 0x34];
+
+/// The older types of constant size: each with its id if NOT NULL, its id otherwise, and its length.
+const FIXED_SIZE: [(Type, u8, u8, u8); 11] = [
+    (Type::Int, 0x38, 0x26, 4),
+    (Type::DateTime, 0x3D, 0x6F, 8),
+    (Type::Bit, 0x32, 0x68, 1),
+    (Type::TinyInt, 0x30, 0x26, 1),
+    (Type::SmallInt, 0x34, 0x26, 2),
+    (Type::BigInt, 0x7F, 0x26, 8),
+    (Type::Real, 0x3B, 0x6D, 4),
+    (Type::Float, 0x3E, 0x6D, 8),
+    (Type::SmallMoney, 0x7A, 0x6E, 4),
+    (Type::Money, 0x3C, 0x6E, 8),
+    (Type::SmallDateTime, 0x3A, 0x6F, 4),
+];
 
 /// The bytes of a time at each scale.
 const TIME_LENGTH: [u8; 8] = [3, 3, 3, 4, 4, 5, 5, 5];

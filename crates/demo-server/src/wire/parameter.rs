@@ -1,6 +1,6 @@
 //! The type and value of a call's parameter (2.2.5.4 to 2.2.5.6).
 
-use super::{Reader, TIME_LENGTH, malformed, utf16};
+use super::{FIXED_SIZE, Reader, TIME_LENGTH, malformed, utf16};
 use crate::message::{Message, Result};
 use crate::value::datetime::{DAY, MINUTE, Moment, YEAR_1900, from_three_hundredths, unit};
 use crate::value::number::{decimal, fit, fit_float};
@@ -8,24 +8,13 @@ use crate::value::{Type, Value, Width, guid, text};
 
 pub(super) fn read(reader: &mut Reader<'_>) -> Result<(Type, Value)> {
     let id = reader.byte()?;
-    let fixed = match id {
+    match id {
         0x1F => return Ok((Type::Null, Value::Null)),
         0xA5 | 0xAD | 0xA7 | 0xAF | 0xE7 | 0xEF | 0x22 | 0x23 | 0x63 => return string(id, reader),
-        0x30 => Some((Type::TinyInt, 1)),
-        0x32 => Some((Type::Bit, 1)),
-        0x34 => Some((Type::SmallInt, 2)),
-        0x38 => Some((Type::Int, 4)),
-        0x3A => Some((Type::SmallDateTime, 4)),
-        0x3B => Some((Type::Real, 4)),
-        0x3C => Some((Type::Money, 8)),
-        0x3D => Some((Type::DateTime, 8)),
-        0x3E => Some((Type::Float, 8)),
-        0x7A => Some((Type::SmallMoney, 4)),
-        0x7F => Some((Type::BigInt, 8)),
-        _ => None,
-    };
-    let (ty, length) = match fixed {
-        Some(fixed) => fixed,
+        _ => {}
+    }
+    let (ty, length) = match FIXED_SIZE.iter().find(|known| known.1 == id) {
+        Some(&(ty, .., length)) => (ty, length.into()),
         None => (nullable_type(id, reader)?, reader.length(1)?),
     };
     let mut bytes = Reader(reader.take(length)?);
@@ -45,26 +34,22 @@ fn nullable_type(id: u8, reader: &mut Reader<'_>) -> Result<Type> {
     if id == 0x28 {
         return Ok(Type::Date);
     }
-    Ok(match (id, reader.byte()?) {
+    let size = reader.byte()?;
+    if let Some(known) = FIXED_SIZE
+        .iter()
+        .find(|known| (known.2, known.3) == (id, size))
+    {
+        return Ok(known.0);
+    }
+    Ok(match (id, size) {
         (0x24, 16) => Type::Guid,
-        (0x26, 1) => Type::TinyInt,
-        (0x26, 2) => Type::SmallInt,
-        (0x26, 4) => Type::Int,
-        (0x26, 8) => Type::BigInt,
         (0x29, scale @ 0..=7) => Type::Time(scale),
         (0x2A, scale @ 0..=7) => Type::DateTime2(scale),
         (0x2B, scale @ 0..=7) => Type::DateTimeOffset(scale),
-        (0x68, 1) => Type::Bit,
         (0x6A | 0x6C, _) => match (reader.byte()?, reader.byte()?) {
             (precision @ 1..=38, scale) if scale <= precision => Type::Decimal(precision, scale),
             _ => return Err(malformed("a decimal has a bad precision or scale")),
         },
-        (0x6D, 4) => Type::Real,
-        (0x6D, 8) => Type::Float,
-        (0x6E, 4) => Type::SmallMoney,
-        (0x6E, 8) => Type::Money,
-        (0x6F, 4) => Type::SmallDateTime,
-        (0x6F, 8) => Type::DateTime,
         (0x62 | 0xF0 | 0xF1 | 0xF3, _) => {
             return Err(Message::unsupported(
                 "xml, sql_variant, UDT or table parameters",

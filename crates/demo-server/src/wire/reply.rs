@@ -36,7 +36,6 @@ pub(crate) fn prelogin() -> Vec<u8> {
 pub(crate) enum Command {
     Other = 0,
     Select = 0xC1,
-    SelectInto = 0xC2,
     Insert = 0xC3,
     Delete = 0xC4,
     Update = 0xC5,

@@ -73,9 +73,7 @@ pub(crate) struct Argument {
 pub(crate) enum TransactionStep {
     Begin(String),
     Commit,
-    /// To the named savepoint, or altogether.
     Rollback(String),
-    Save(String),
 }
 
 impl Request {
@@ -158,19 +156,25 @@ fn call(reader: &mut Reader<'_>) -> Result<Request> {
 fn transaction(reader: &mut Reader<'_>) -> Result<Request> {
     let kind = reader.number(2)?;
     if kind == 5 {
-        let _isolation = reader.byte()?;
-    } else if !matches!(kind, 7..=9) {
-        return Err(Message::unsupported("distributed transactions"));
+        // 0 keeps the session's level, and 1 and 2 are no stronger than its default.
+        if reader.byte()? > 2 {
+            return Err(Message::unsupported(
+                "this isolation level here; use SET TRANSACTION ISOLATION LEVEL",
+            ));
+        }
+    } else if !matches!(kind, 7 | 8) {
+        return Err(Message::unsupported(
+            "savepoints or distributed transactions",
+        ));
     }
     // This name is counted in bytes, not in characters.
     let length = reader.length(1)?;
     let name = utf16(reader.take(length)?)?;
-    let begin_another = matches!(kind, 7 | 8) && reader.byte()? & 1 != 0;
+    let begin_another = kind != 5 && reader.byte()? & 1 != 0;
     let step = match kind {
         5 => TransactionStep::Begin(name),
         7 => TransactionStep::Commit,
-        8 => TransactionStep::Rollback(name),
-        _ => TransactionStep::Save(name),
+        _ => TransactionStep::Rollback(name),
     };
     Ok(Request::Transaction {
         step,

@@ -1,6 +1,6 @@
 //! The types and values of result columns (2.2.5.4 to 2.2.5.6).
 
-use super::{COLLATION, TIME_LENGTH};
+use super::{COLLATION, FIXED_SIZE, TIME_LENGTH};
 use crate::message::Result;
 use crate::value::datetime::{DAY, MINUTE, Moment, YEAR_1900, three_hundredths, unit};
 use crate::value::number::digits;
@@ -17,30 +17,28 @@ struct Scalar {
 }
 
 fn scalar(ty: Type) -> Scalar {
-    let (fixed_id, nullable_id, length) = match ty {
-        Type::Bit => (Some(0x32), 0x68, 1),
-        Type::TinyInt => (Some(0x30), 0x26, 1),
-        Type::SmallInt => (Some(0x34), 0x26, 2),
-        Type::Null | Type::Int => (Some(0x38), 0x26, 4),
-        Type::BigInt => (Some(0x7F), 0x26, 8),
-        Type::Real => (Some(0x3B), 0x6D, 4),
-        Type::Float => (Some(0x3E), 0x6D, 8),
-        Type::SmallMoney => (Some(0x7A), 0x6E, 4),
-        Type::Money => (Some(0x3C), 0x6E, 8),
-        Type::SmallDateTime => (Some(0x3A), 0x6F, 4),
-        Type::DateTime => (Some(0x3D), 0x6F, 8),
-        Type::Decimal(..=9, _) => (None, 0x6A, 5),
-        Type::Decimal(..=19, _) => (None, 0x6A, 9),
-        Type::Decimal(..=28, _) => (None, 0x6A, 13),
-        Type::Decimal(..) => (None, 0x6A, 17),
-        Type::Date => (None, 0x28, 3),
-        Type::Time(scale) => (None, 0x29, TIME_LENGTH[usize::from(scale)]),
-        Type::DateTime2(scale) => (None, 0x2A, TIME_LENGTH[usize::from(scale)] + 3),
-        Type::DateTimeOffset(scale) => (None, 0x2B, TIME_LENGTH[usize::from(scale)] + 5),
-        Type::Guid | Type::Text { .. } | Type::Binary(_) => (None, 0x24, 16),
+    let ty = if ty == Type::Null { Type::Int } else { ty };
+    if let Some(&(_, fixed_id, nullable_id, length)) = FIXED_SIZE.iter().find(|known| known.0 == ty)
+    {
+        return Scalar {
+            fixed_id: Some(fixed_id),
+            nullable_id,
+            length,
+        };
+    }
+    let (nullable_id, length) = match ty {
+        Type::Decimal(..=9, _) => (0x6A, 5),
+        Type::Decimal(..=19, _) => (0x6A, 9),
+        Type::Decimal(..=28, _) => (0x6A, 13),
+        Type::Decimal(..) => (0x6A, 17),
+        Type::Date => (0x28, 3),
+        Type::Time(scale) => (0x29, TIME_LENGTH[usize::from(scale)]),
+        Type::DateTime2(scale) => (0x2A, TIME_LENGTH[usize::from(scale)] + 3),
+        Type::DateTimeOffset(scale) => (0x2B, TIME_LENGTH[usize::from(scale)] + 5),
+        _ => (0x24, 16),
     };
     Scalar {
-        fixed_id,
+        fixed_id: None,
         nullable_id,
         length,
     }
