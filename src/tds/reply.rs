@@ -3,9 +3,12 @@
 use std::{mem, sync::Arc};
 
 use super::{
-    Column, Error, FromSql, Message, OwnedRow,
+    Column, Error, ErrorKind, FromSql, Message, OwnedRow,
     protocol::{Event, Session, Summary},
 };
+
+/// A generous guess at what an item takes beside its content: in its list, and in the allocator.
+const OVERHEAD: usize = 128;
 
 /// All that a request returned, from [`Rows::collect`](super::Rows::collect) or
 /// [`execute_query`](super::execute_query).
@@ -14,6 +17,8 @@ pub struct Reply {
     result_sets: Vec<ResultSet>,
     messages: Vec<Message>,
     summary: Summary,
+    /// Roughly the memory that it takes.
+    size: usize,
 }
 
 impl Reply {
@@ -52,6 +57,7 @@ impl Reply {
             result_sets: Vec::new(),
             messages: Vec::new(),
             summary: Summary::default(),
+            size: 0,
         }
     }
 
@@ -62,16 +68,34 @@ impl Reply {
             _ => matches!(event, Event::Columns),
         };
         if let Some(columns) = session.columns().filter(|_| starts_set) {
+            let size = |column: &Column| OVERHEAD + column.name().len() + column.type_name().len();
+            self.size += OVERHEAD + columns.iter().map(size).sum::<usize>();
             self.result_sets.push(ResultSet {
                 columns: Arc::clone(columns),
                 rows: Vec::new(),
             });
         }
-        match (event, self.result_sets.last_mut()) {
-            (Event::Row, Some(set)) => set.rows.extend(session.row().map(|row| row.to_owned())),
-            (Event::Info(message), _) => self.messages.push(*message),
-            _ => {}
+        if let Event::Info(said) = event {
+            let texts = [&said.message, &said.procedure, &said.server];
+            self.size += 2 * OVERHEAD + texts.map(String::capacity).iter().sum::<usize>();
+            self.messages.push(*said);
+        } else if let Event::Row = event {
+            if let (Some(set), Some(row)) = (self.result_sets.last_mut(), session.row()) {
+                self.size += OVERHEAD + row.bytes.len() + size_of_val(row.spans);
+                set.rows.push(row.to_owned());
+            }
         }
+    }
+
+    pub(crate) fn check_size(&self, limit: usize) -> Result<(), Error> {
+        if self.size <= limit {
+            return Ok(());
+        }
+        let text = format!(
+            "the reply is over the limit of {limit} bytes; \
+             read it a row at a time, or see Config::set_max_reply_size"
+        );
+        Err(Error::new(ErrorKind::Limit, text))
     }
 
     pub(crate) fn finish(&mut self, session: &mut Session) -> Self {

@@ -40,6 +40,11 @@ impl<'a> Rows<'a> {
     }
 
     /// Reads the rest of the reply into memory.
+    ///
+    /// # Errors
+    ///
+    /// If the server reported any, or the reply is larger than
+    /// [`Config::set_max_reply_size`](super::Config::set_max_reply_size) allows.
     pub fn collect(self) -> Collect<'a> {
         Collect::new(self.turn)
     }

@@ -59,6 +59,7 @@ pub(crate) struct Settings {
     pub command_timeout: Option<Duration>,
     pub cancel_timeout: Duration,
     pub max_row_size: usize,
+    pub max_reply_size: usize,
     pub tls: tls::Cache,
 }
 
@@ -76,6 +77,7 @@ impl Config {
             connect_timeout: Some(Duration::from_secs(15)),
             cancel_timeout: Duration::from_secs(5),
             max_row_size: 256 << 20,
+            max_reply_size: 512 << 20,
             ..Settings::default()
         };
         keywords::read(text, &mut settings)?;
@@ -149,6 +151,13 @@ impl Config {
     /// 256 MiB, and a value below 1 MiB counts as 1 MiB.
     pub fn set_max_row_size(&mut self, bytes: usize) {
         Arc::make_mut(&mut self.0).max_row_size = bytes.max(1 << 20);
+    }
+
+    /// Cancels a query when [`Rows::collect`](super::Rows::collect) or
+    /// [`execute_query`](super::execute_query) has kept about this many bytes of its reply. The
+    /// default is 512 MiB. A reply that is streamed has no limit.
+    pub fn set_max_reply_size(&mut self, bytes: usize) {
+        Arc::make_mut(&mut self.0).max_reply_size = bytes;
     }
 
     pub(crate) fn settings(&self) -> &Settings {

@@ -24,6 +24,8 @@ pub(super) fn take(rest: &mut &str, dialect: Dialect) -> Result<Pair, &'static s
         .filter(|(key, _)| !key.contains(';'))
         .ok_or("expected keyword=value, as in Server=db1; a value that holds a ; needs quotes")?;
     let key = key.trim().to_ascii_lowercase();
+    // Text copied from a web page may hold no-break spaces.
+    let key = key.replace(char::is_whitespace, " ");
     let after = after.trim_start();
     let value;
     (value, *rest) = match (dialect, after.chars().next()) {

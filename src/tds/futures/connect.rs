@@ -33,7 +33,8 @@ impl Connect {
 
     fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Client, Error>> {
         loop {
-            let next = match &mut self.0 {
+            self.report();
+            self.0 = match &mut self.0 {
                 State::Unpolled(config) => {
                     State::Connecting(Dial::new(Target::new(config, time::now())?))
                 }
@@ -47,12 +48,10 @@ impl Connect {
                 },
                 State::Resolved => panic!("{POLLED_AGAIN}"),
             };
-            self.enter(next);
         }
     }
 
-    fn enter(&mut self, state: State) {
-        self.0 = state;
+    fn report(&self) {
         trace::state("Connect", NAMES, self.index());
     }
 
@@ -71,7 +70,8 @@ impl Future for Connect {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let output = ready!(self.advance(cx));
-        self.enter(State::Resolved);
+        self.0 = State::Resolved;
+        self.report();
         Poll::Ready(output)
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     fmt,
     future::Future,
-    mem,
+    mem::take,
     pin::Pin,
     task::{Context, Poll, ready},
 };
@@ -33,10 +33,7 @@ use crate::{
 /// # Ok::<(), tds::Error>(())
 /// ```
 pub fn execute_query(config: &Config, sql: impl Into<String>) -> ExecuteQuery {
-    ExecuteQuery(State::Unpolled {
-        config: config.clone(),
-        sql: sql.into(),
-    })
+    ExecuteQuery(State::Unpolled(config.clone(), sql.into()))
 }
 
 /// The future of [`execute_query`].
@@ -73,82 +70,83 @@ pub struct ExecuteQuery(State);
 /// Each variant holds what an `async fn` would keep across that `.await`: the future it waits on,
 /// and the variables that are still needed afterwards.
 enum State {
-    Unpolled { config: Config, sql: String },
-    Connecting { dial: Dial, sql: String },
-    LoggingIn { login: Login, sql: String },
-    Querying { query: Querying<Box<Connection>> },
-    Fetching { fetch: Fetching<Box<Connection>> },
+    Unpolled(Config, Sql),
+    Connecting(Dial, Sql),
+    LoggingIn(Login, Sql),
+    Querying(Querying<Box<Connection>>),
+    Fetching(Fetching<Box<Connection>>),
     Resolved,
 }
+
+type Sql = String;
 
 impl Future for ExecuteQuery {
     type Output = Result<Reply, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let output = ready!(self.advance(cx));
-        self.enter(State::Resolved); // 6
+        self.0 = State::Resolved; // 6
+        self.report();
         Poll::Ready(output)
     }
 }
 
 impl ExecuteQuery {
+    /// What the compiler would make of this, but for the redirection:
+    ///
+    /// ```text
+    /// let (socket, target) = Dial::new(target).await?;
+    /// let connection = Login::new(socket, target).await?;
+    /// let connection = Querying::new(connection, request).await?;
+    /// Fetching::new(connection).await
+    /// ```
+    ///
     /// Each `ready!` is an `.await`: on `Pending` it returns, and leaves the state as it is, so
     /// that the next poll comes back to the same arm.
     fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Reply, Error>> {
         loop {
-            let next = match &mut self.0 {
-                State::Unpolled { config, sql } => {
-                    let dial = Dial::new(Target::new(config, time::now())?);
-                    State::Connecting {
-                        dial,
-                        sql: mem::take(sql),
-                    } // 1
+            self.report();
+            self.0 = match &mut self.0 {
+                State::Unpolled(config, sql) => {
+                    let target = Target::new(config, time::now())?;
+                    State::Connecting(Dial::new(target), take(sql)) // 1
                 }
-                State::Connecting { dial, sql } => {
+                State::Connecting(dial, sql) => {
                     let (socket, target) = ready!(poll(dial, cx))?;
-                    State::LoggingIn {
-                        login: Login::new(socket, target),
-                        sql: mem::take(sql),
-                    } // 2
+                    State::LoggingIn(Login::new(socket, target), take(sql)) // 2
                 }
-                State::LoggingIn { login, sql } => match ready!(poll(login, cx))? {
+                State::LoggingIn(login, sql) => match ready!(poll(login, cx))? {
                     LoggedIn::Elsewhere(target) => {
-                        State::Connecting {
-                            dial: Dial::new(target),
-                            sql: mem::take(sql),
-                        } // 3
+                        State::Connecting(Dial::new(target), take(sql)) // 3
                     }
                     LoggedIn::Here(connection) => {
-                        let query = Querying::new(connection, Ok(Request::batch(sql)));
-                        State::Querying { query } // 4
+                        let request = Request::batch(sql);
+                        State::Querying(Querying::new(connection, Ok(request))) // 4
                     }
                 },
-                State::Querying { query } => {
-                    let turn = ready!(poll(query, cx))?;
-                    State::Fetching {
-                        fetch: Fetching::new(turn),
-                    } // 5
+                State::Querying(query) => {
+                    let connection = ready!(poll(query, cx))?;
+                    State::Fetching(Fetching::new(connection)) // 5
                 }
-                State::Fetching { fetch } => return poll(fetch, cx),
+                State::Fetching(fetch) => return poll(fetch, cx),
                 State::Resolved => panic!("{POLLED_AGAIN}"),
             };
-            self.enter(next);
         }
     }
 
-    fn enter(&mut self, state: State) {
-        self.0 = state;
+    /// Tells a trace, if one is being recorded.
+    fn report(&self) {
         trace::state("ExecuteQuery", QueryState::NAMES, self.state() as usize);
     }
 
     /// How far it has come.
     pub fn state(&self) -> QueryState {
         match self.0 {
-            State::Unpolled { .. } => QueryState::Unpolled,
-            State::Connecting { .. } => QueryState::Connecting,
-            State::LoggingIn { .. } => QueryState::LoggingIn,
-            State::Querying { .. } => QueryState::Querying,
-            State::Fetching { .. } => QueryState::Fetching,
+            State::Unpolled(..) => QueryState::Unpolled,
+            State::Connecting(..) => QueryState::Connecting,
+            State::LoggingIn(..) => QueryState::LoggingIn,
+            State::Querying(..) => QueryState::Querying,
+            State::Fetching(..) => QueryState::Fetching,
             State::Resolved => QueryState::Resolved,
         }
     }

@@ -113,22 +113,26 @@ impl<C: Holder> Fetching<C> {
             reply: Reply::new(),
         }
     }
+
+    fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Reply, Error>> {
+        let Self::Reading { turn, reply } = self else {
+            panic!("{POLLED_AGAIN}");
+        };
+        loop {
+            match ready!(turn.poll_event(cx))? {
+                Event::End => return Poll::Ready(Ok(reply.finish(&mut turn.session))),
+                event => reply.keep(event, &turn.session),
+            }
+            reply.check_size(turn.config.settings().max_reply_size)?;
+        }
+    }
 }
 
 impl<C: Holder> Future for Fetching<C> {
     type Output = Result<Reply, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self::Reading { turn, reply } = &mut *self else {
-            panic!("{POLLED_AGAIN}")
-        };
-        let output = loop {
-            match ready!(turn.poll_event(cx)) {
-                Ok(Event::End) => break Ok(reply.finish(&mut turn.session)),
-                Ok(event) => reply.keep(event, &turn.session),
-                Err(error) => break Err(error),
-            }
-        };
+        let output = ready!(self.advance(cx));
         *self = Self::Resolved;
         Poll::Ready(output)
     }

@@ -86,7 +86,7 @@ impl Scanner {
         let mut reader = Reader::new(token, *at);
         let length = match framing {
             Framing::Short => Some(reader.u16()?.into()).filter(|&length| length != 0xFFFF),
-            Framing::Fixed(size) => Some(size.into()).filter(|&length| length != 0),
+            Framing::Fixed(size) => Some(size.into()),
             Framing::Byte => Some(reader.u8()?.into()).filter(|&length| length != 0),
             Framing::Long => Some(self.allow(reader.u32()?.into())?).filter(|&length| length != 0),
             _ if reader.short_bytes()?.is_empty() => None,

@@ -30,7 +30,7 @@ pub(crate) enum Kind {
 /// How a row tells the length of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Framing {
-    /// It does not: the value has this size. The size 0 is the type of an untyped NULL.
+    /// It does not: the value has this size, which is never 0. So a row's work is bounded by its bytes.
     Fixed(u8),
     /// In one byte; 0 is NULL.
     Byte,
@@ -121,7 +121,6 @@ impl Column {
     fn parse_type(reader: &mut Reader<'_>) -> Parsed<Self> {
         let (_user_type, flags, code) = (reader.u32()?, reader.u16()?, reader.u8()?);
         let column = match code {
-            0x1F => Self::of("null", Kind::Int, Framing::Fixed(0)),
             0x24 | 0x26 | 0x68 | 0x6D | 0x6E | 0x6F => nullable_scalar(code, reader.u8()?)?,
             0x28 => Self::of("date", Kind::Date, Framing::Byte),
             0x29..=0x2B => temporal(code, reader.u8()?)?,

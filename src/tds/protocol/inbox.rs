@@ -7,8 +7,8 @@ use crate::tds::Error;
 const FIRST_SIZE: usize = 512;
 /// It grows beyond this only for a token that needs it.
 const READ_SIZE: usize = 64 * 1024;
-/// What it may keep between replies.
-const IDLE_SIZE: usize = 16 * 1024;
+/// What it may keep between replies: room for one packet of the usual size.
+const IDLE_SIZE: usize = 8 * 1024;
 
 /// One buffer, reused for good. The socket reads into its tail, and each packet's payload is then
 /// moved down over the header before it:
@@ -46,7 +46,12 @@ impl Inbox {
             self.buffer
                 .resize(wanted.next_power_of_two().max(FIRST_SIZE), 0);
         } else if size >= READ_SIZE && size - self.filled < READ_SIZE / 2 {
-            self.buffer.resize(self.filled + READ_SIZE, 0);
+            let wanted = self.filled + READ_SIZE;
+            if wanted > self.buffer.capacity() {
+                // To double, as `Vec` would, could take twice the limit on a row's size.
+                self.buffer.reserve_exact(wanted + wanted / 4 - size);
+            }
+            self.buffer.resize(wanted, 0);
         }
         let limit = self.buffer.len().min(self.filled + READ_SIZE);
         &mut self.buffer[self.filled..limit]

@@ -263,7 +263,8 @@ impl Session {
                 return Ok(Some(Event::Done(done)));
             }
             Token::Error(message) => {
-                self.summary.reserve(self.token_length, limit)?;
+                // It is kept here, handed to the reader, and written out as text.
+                self.summary.reserve(4 * self.token_length, limit)?;
                 self.summary.errors.push(Message::clone(&message));
                 return Ok(Some(Event::Error(message)));
             }

@@ -102,8 +102,9 @@ impl Tls {
                 Err(_) if filled > 0 => break,
                 Err(_) => {
                     // It grows and shrinks with the caller's buffer, which is sized by use.
-                    self.incoming
-                        .resize(buffer.len().next_power_of_two().max(2048), 0);
+                    let size = buffer.len().next_power_of_two().max(2048);
+                    self.incoming.resize(size, 0);
+                    self.incoming.shrink_to(2 * size);
                     self.unseen = 0..ready!(read(&mut self.incoming))?;
                 }
             }

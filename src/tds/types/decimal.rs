@@ -15,6 +15,7 @@ const MAX_DIGITS: u8 = 38;
 /// let price: Decimal = "-0.50".parse()?;
 /// assert_eq!((price.mantissa(), price.scale()), (-50, 2));
 /// assert_eq!(price.to_string(), "-0.50");
+/// assert_eq!(price.to_f64(), -0.5);
 /// # Ok::<(), unpolled::tds::Error>(())
 /// ```
 #[derive(Clone, Copy)]
@@ -38,6 +39,13 @@ impl Decimal {
     /// How many digits follow the point.
     pub fn scale(self) -> u8 {
         self.scale
+    }
+
+    /// The nearest `f64`.
+    pub fn to_f64(self) -> f64 {
+        // Dividing two floats would round twice.
+        let text = format!("{}e-{}", self.mantissa, self.scale);
+        text.parse().expect("digits and an exponent are a float")
     }
 
     /// The least precision that holds this value at its scale.
