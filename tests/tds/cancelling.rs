@@ -203,18 +203,9 @@ fn a_server_that_ignores_the_cancel_is_given_up_on_even_under_shorter_timeouts()
     });
 }
 
-/// Streams rows until the client hangs up.
-fn endless_rows(peer: &mut Peer) {
-    peer.expect(BATCH);
-    peer.reply_in_part(&[columns(&[INT])]);
-    let mut packet = packets(4, &int_row(1).repeat(600), 4088);
-    packet[1] = 0;
-    while peer.stream.write_all(&packet).is_ok() {}
-}
-
 #[test]
 fn an_endless_stream_yields_to_a_timeout_and_cannot_outlast_the_cancel_deadline() {
-    let server = Server::logged_in(endless_rows);
+    let server = Server::endless(columns(&[INT]), int_row(1));
     let mut config = server.config();
     config.set_cancel_timeout(BRIEFLY);
     with_client(&config, async |client| {

@@ -95,6 +95,8 @@ fn a_lost_or_stray_semicolon_cannot_leak_the_password() {
 fn a_string_saved_in_a_file_reads_the_same() {
     let config: Config = "\u{FEFF}Server=[::1];\r\nDatabase=shop\r\n".parse().unwrap();
     assert_eq!((config.host(), config.database()), ("::1", Some("shop")));
+    let from_a_web_page: Config = "Data\u{A0}Source=db1;\u{A0}User\u{A0}Id=app".parse().unwrap();
+    assert_eq!(from_a_web_page.user(), Some("app"));
 }
 
 #[test]

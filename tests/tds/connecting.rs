@@ -47,7 +47,7 @@ fn a_refused_connection_names_the_server() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let holder = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let port = holder.local_addr().unwrap().port();
-    let config = format!("Server=127.0.0.1,{port};User=app").parse().unwrap();
+    let config = format!("Server=127.0.0.1,{port};User=app;Encrypt=false").parse().unwrap();
     for outcome in connect_both(&config) {
         let error = outcome.unwrap_err();
         assert!(error.to_string().starts_with(&format!("cannot connect to 127.0.0.1,{port}")), "{error}");
@@ -72,7 +72,9 @@ fn a_refused_login_reports_every_reason() {
 
 #[test]
 fn a_silent_server_times_out_with_the_stage() {
-    for (answer, stage) in [(None, "PRELOGIN"), (Some(0), "TLS handshake"), (Some(NO_ENCRYPTION), "the login")] {
+    let handshake = cfg!(feature = "tls").then_some((Some(0), "TLS handshake"));
+    let stages = [(None, "PRELOGIN"), (Some(NO_ENCRYPTION), "the login")];
+    for (answer, stage) in stages.into_iter().chain(handshake) {
         let server = twice(move |listener| {
             let mut peer = listener.accept();
             answer.map(|answer| peer.prelogin(answer));
@@ -82,6 +84,19 @@ fn a_silent_server_times_out_with_the_stage() {
         let mut config = server.config();
         config.set_connect_timeout(Some(Duration::from_secs(1)));
         assert_both_fail(&config, ErrorKind::Timeout, &format!("{stage}: timed out"));
+    }
+}
+
+#[test]
+#[cfg(not(feature = "tls"))]
+fn without_tls_built_in_no_login_leaves_if_either_side_wants_encryption() {
+    let server = twice(|listener| {
+        let mut peer = listener.accept();
+        assert_eq!(peer.prelogin(3), NO_ENCRYPTION);
+        peer.expect_hang_up();
+    });
+    for keywords in ["Encrypt=true", "Encrypt=strict", "Encrypt=false"] {
+        assert_both_fail(&server.config_with(keywords), ErrorKind::Tls, "without its feature \"tls\"");
     }
 }
 

@@ -5,16 +5,22 @@
 mod cancelling;
 mod config;
 mod connecting;
+#[cfg(all(feature = "chrono", feature = "rust_decimal", feature = "time", feature = "uuid"))]
+mod conversions;
 mod demo_server;
+#[cfg(feature = "tls")]
 mod encryption;
+mod hostile;
+#[cfg(feature = "tls")]
+mod microsoft_mock;
 mod parameters;
-mod peers;
 mod pool;
 mod replies;
 mod script;
 mod tokens;
 mod transactions;
 mod values;
+mod wireshark;
 
 use std::time::Duration;
 

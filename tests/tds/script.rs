@@ -49,6 +49,16 @@ impl Server {
         })
     }
 
+    /// Answers with `first`, and then with `again` until the client hangs up.
+    pub fn endless(first: Vec<u8>, again: Vec<u8>) -> Self {
+        Self::logged_in(move |peer| {
+            peer.expect(BATCH);
+            peer.reply_in_part(&[first]);
+            let wire = unfinished(&again.repeat((64 << 10) / again.len() + 1));
+            while peer.stream.write_all(&wire).is_ok() {}
+        })
+    }
+
     pub fn config(&self) -> Config {
         self.config_with("")
     }
@@ -84,7 +94,7 @@ impl Listener {
                 socket.set_nonblocking(false).unwrap();
                 socket.set_nodelay(true).unwrap();
                 socket.set_read_timeout(Some(PATIENCE)).unwrap();
-                return Peer { stream: Box::new(socket.try_clone().unwrap()), socket };
+                return Peer { stream: Box::new(socket.try_clone().unwrap()), socket, packets: Vec::new() };
             }
             assert!(Instant::now() < deadline, "no client came");
             thread::sleep(Duration::from_millis(1));
@@ -106,6 +116,8 @@ pub struct Peer {
     pub socket: TcpStream,
     /// The socket, or TLS over it.
     pub stream: Box<dyn Stream>,
+    /// All that the client has sent.
+    pub packets: Vec<Vec<u8>>,
 }
 
 pub struct Request {
@@ -140,6 +152,7 @@ impl Peer {
             assert!(request.kind == 0 || request.kind == header[0], "one message overtook another");
             let mut payload = vec![0; usize::from(u16::from_be_bytes([header[2], header[3]])) - 8];
             self.stream.read_exact(&mut payload).unwrap();
+            self.packets.push([&header[..], &payload].concat());
             request.kind = header[0];
             request.statuses.push(header[1]);
             request.body.extend_from_slice(&payload);
@@ -212,11 +225,9 @@ impl Peer {
         self.write(&packets(4, &tokens.concat(), 4088));
     }
 
-    /// Sends one packet of a reply that goes on.
+    /// Sends the start of a reply that goes on.
     pub fn reply_in_part(&mut self, tokens: &[Vec<u8>]) {
-        let mut packet = packets(4, &tokens.concat(), 4088);
-        packet[1] = 0;
-        self.write(&packet);
+        self.write(&unfinished(&tokens.concat()));
     }
 
     pub fn write(&mut self, bytes: &[u8]) {

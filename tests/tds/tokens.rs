@@ -112,3 +112,10 @@ pub fn packets(kind: u8, payload: &[u8], size: usize) -> Vec<u8> {
     }
     wire
 }
+
+/// Packets of a reply, none of which is its last.
+pub fn unfinished(payload: &[u8]) -> Vec<u8> {
+    let mut wire = packets(4, payload, 4088);
+    wire.chunks_mut(4096).for_each(|packet| packet[1] = 0);
+    wire
+}

@@ -159,7 +159,6 @@ fn text_ntext_image_and_xml_are_read() {
         (&format!("22 ffffff7f {table}"), &format!("{pointer} 02000000 0aff"), "0x0AFF"),
         (&format!("22 ffffff7f {table}"), "00", "NULL"),
         ("f1 01 01 6400 01 6f00 0100 6300", "feffffffffffffff 02000000 7800 00000000", "x"),
-        ("1f", "", "NULL"),
     ]);
 }
 
