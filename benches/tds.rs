@@ -28,28 +28,69 @@ struct Case {
 
 fn cases() -> Vec<Case> {
     let once = |name, sql: String, rows| {
-        let job = Job { sql, parameter: None, connections: 1, repeats: 1, rows };
-        Case { name, job, by_cpu: false }
+        let job = Job {
+            sql,
+            parameter: None,
+            connections: 1,
+            repeats: 1,
+            rows,
+        };
+        Case {
+            name,
+            job,
+            by_cpu: false,
+        }
     };
-    let value = |bytes: u32| format!("SELECT 1, REPLICATE(CAST(N'x' AS nvarchar(max)), {}), N''", bytes / 2);
+    let value = |bytes: u32| {
+        format!(
+            "SELECT 1, REPLICATE(CAST(N'x' AS nvarchar(max)), {}), N''",
+            bytes / 2
+        )
+    };
     let small = |name, sql: String, parameter, rows| {
-        let job = Job { sql, parameter, connections: 100, repeats: 50, rows };
-        Case { name, job, by_cpu: true }
+        let job = Job {
+            sql,
+            parameter,
+            connections: 100,
+            repeats: 50,
+            rows,
+        };
+        Case {
+            name,
+            job,
+            by_cpu: true,
+        }
     };
     vec![
-        once("a million rows", format!("SELECT TOP 1000000 {PEOPLE} CROSS JOIN GENERATE_SERIES(1, 51)"), 1_000_000),
+        once(
+            "a million rows",
+            format!("SELECT TOP 1000000 {PEOPLE} CROSS JOIN GENERATE_SERIES(1, 51)"),
+            1_000_000,
+        ),
         once("a 10 MB value", value(10_000_000), 1),
         once("a 100 MB value", value(100_000_000), 1),
-        small("CPU for ten rows", format!("SELECT TOP 10 {PEOPLE}"), None, 10),
-        small("CPU for one row by key", format!("SELECT {PEOPLE} WHERE p.BusinessEntityID = @P1"), Some(7), 1),
+        small(
+            "CPU for ten rows",
+            format!("SELECT TOP 10 {PEOPLE}"),
+            None,
+            10,
+        ),
+        small(
+            "CPU for one row by key",
+            format!("SELECT {PEOPLE} WHERE p.BusinessEntityID = @P1"),
+            Some(7),
+            1,
+        ),
     ]
 }
 
 impl Case {
     /// Connects both drivers, and checks that they read the same.
     fn drivers(&self, server: &str) -> [Box<dyn Driver>; 2] {
-        let mut drivers: [Box<dyn Driver>; 2] =
-            [Box::new(Ours::connect(server, &self.job)), Box::new(Tiberius::connect(server, &self.job))];
+        let mut drivers: [Box<dyn Driver>; 2] = [
+            Box::new(Ours::connect(server, &self.job)),
+            Box::new(Tiberius::connect(server, &self.job)),
+        ];
         assert_eq!(drivers[0].run(), drivers[1].run());
         drivers
     }
@@ -57,7 +98,11 @@ impl Case {
     fn time(&self, driver: &mut dyn Driver) -> Duration {
         let (cpu, clock) = (ProcessTime::now(), Instant::now());
         std::hint::black_box(driver.run());
-        if self.by_cpu { cpu.elapsed() } else { clock.elapsed() }
+        if self.by_cpu {
+            cpu.elapsed()
+        } else {
+            clock.elapsed()
+        }
     }
 
     fn queries(&self) -> u32 {
@@ -66,11 +111,20 @@ impl Case {
 }
 
 fn under_criterion(server: &str) {
-    let mut criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).configure_from_args();
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(300))
+        .configure_from_args();
     for case in cases() {
         let mut group = criterion.benchmark_group(case.name);
-        let elements = if case.by_cpu { case.queries() } else { case.job.rows };
-        group.throughput(Throughput::Elements(elements.into())).sampling_mode(SamplingMode::Flat);
+        let elements = if case.by_cpu {
+            case.queries()
+        } else {
+            case.job.rows
+        };
+        group
+            .throughput(Throughput::Elements(elements.into()))
+            .sampling_mode(SamplingMode::Flat);
         // Only a case that passes criterion's filter connects.
         let mut drivers = None;
         for (index, name) in ["unpolled", "tiberius"].into_iter().enumerate() {
@@ -88,7 +142,11 @@ fn taking_turns(server: &str, filter: &str) {
     println!("| per query | unpolled | tiberius | tiberius ÷ unpolled |\n|---|--:|--:|--:|");
     for case in cases().iter().filter(|case| case.name.contains(filter)) {
         let mut drivers = case.drivers(server);
-        let mut rounds = [(); ROUNDS].map(|()| drivers.each_mut().map(|driver| case.time(&mut **driver) / case.queries()));
+        let mut rounds = [(); ROUNDS].map(|()| {
+            drivers
+                .each_mut()
+                .map(|driver| case.time(&mut **driver) / case.queries())
+        });
         let mut median = |of: fn(&[Duration; 2]) -> f64| {
             rounds.sort_by(|a, b| of(a).total_cmp(&of(b)));
             rounds[ROUNDS / 2]
@@ -96,7 +154,11 @@ fn taking_turns(server: &str, filter: &str) {
         let ours = median(|round| round[0].as_secs_f64())[0];
         let theirs = median(|round| round[1].as_secs_f64())[1];
         let [a, b] = median(|round| round[1].div_duration_f64(round[0]));
-        println!("| {} | {ours:.1?} | {theirs:.1?} | {:.2} |", case.name, b.div_duration_f64(a));
+        println!(
+            "| {} | {ours:.1?} | {theirs:.1?} | {:.2} |",
+            case.name,
+            b.div_duration_f64(a)
+        );
     }
 }
 
@@ -108,7 +170,11 @@ fn main() -> std::io::Result<()> {
         return std::io::stdin().read(&mut [0]).map(drop);
     }
     let mut command = Command::new(std::env::current_exe()?);
-    let mut child = command.env(ROLE, "1").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut child = command
+        .env(ROLE, "1")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
     let mut server = String::new();
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut server)?;
     match std::env::var("UNPOLLED_RATIOS") {

@@ -46,7 +46,10 @@ macro_rules! driver {
                             (client, sum)
                         })
                     };
-                    let tasks: Vec<_> = mem::take(&mut self.clients).into_iter().map(start).collect();
+                    let tasks: Vec<_> = mem::take(&mut self.clients)
+                        .into_iter()
+                        .map(start)
+                        .collect();
                     let mut total = 0;
                     for task in tasks {
                         let (client, sum) = task.await.unwrap();
@@ -74,7 +77,11 @@ impl Ours {
         let runtime = unpolled::Runtime::single_threaded().unwrap();
         let config = server.parse().unwrap();
         let connect = |_| runtime.block_on(tds::Client::connect(&config)).unwrap();
-        Self { clients: (0..job.connections).map(connect).collect(), runtime, job: Arc::new(job.clone()) }
+        Self {
+            clients: (0..job.connections).map(connect).collect(),
+            runtime,
+            job: Arc::new(job.clone()),
+        }
     }
 
     async fn query(client: &mut tds::Client, job: &Job) -> Result<u64, tds::Error> {
@@ -102,7 +109,10 @@ pub struct Tiberius {
 
 impl Tiberius {
     pub fn connect(server: &str, job: &Job) -> Self {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         let mut config = tiberius::Config::from_ado_string(server).unwrap();
         config.encryption(tiberius::EncryptionLevel::NotSupported);
         // As ours: packets of the same size, and no timer for each query.
@@ -113,8 +123,14 @@ impl Tiberius {
             socket.set_nodelay(true)?;
             tiberius::Client::connect(config.clone(), socket.compat_write()).await
         };
-        let clients = (0..job.connections).map(|_| runtime.block_on(connect()).unwrap()).collect();
-        Self { clients, runtime, job: Arc::new(job.clone()) }
+        let clients = (0..job.connections)
+            .map(|_| runtime.block_on(connect()).unwrap())
+            .collect();
+        Self {
+            clients,
+            runtime,
+            job: Arc::new(job.clone()),
+        }
     }
 
     async fn query(client: &mut TiberiusClient, job: &Job) -> tiberius::Result<u64> {

@@ -10,6 +10,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(config.port().is_none() || config.instance().is_none());
     }
     let quoted = text.replace('\'', "''");
-    let config = Config::from_ado_string(&format!("Server=db;Pwd='{quoted}';Database='{quoted}'")).unwrap();
-    assert_eq!((config.host(), config.database().unwrap_or("")), ("db", text));
+    let config =
+        Config::from_ado_string(&format!("Server=db;Pwd='{quoted}';Database='{quoted}'")).unwrap();
+    assert_eq!(
+        (config.host(), config.database().unwrap_or("")),
+        ("db", text)
+    );
 });

@@ -15,7 +15,11 @@ pub async fn drop_after(count: usize, future: impl Future) {
     poll_fn(|cx| {
         polls += 1;
         let is_over = polls > count || future.as_mut().poll(cx).is_ready() || polls == count;
-        if is_over { Poll::Ready(()) } else { Poll::Pending }
+        if is_over {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
     })
     .await;
 }
@@ -23,7 +27,15 @@ pub async fn drop_after(count: usize, future: impl Future) {
 /// Every kind of token that a drain must find its way through, in packets of 20 bytes.
 fn varied_reply() -> Vec<u8> {
     let large = [hex("d1 04 ffffffff"), chunked(&[0xFD; 30], 13, false)].concat();
-    let tokens = [columns(&[INT, VARBINARY_MAX]), large, hex("d2 03"), message(0, 0, "x"), done(MORE, SELECT, 2), numbers(&[-1]), end()];
+    let tokens = [
+        columns(&[INT, VARBINARY_MAX]),
+        large,
+        hex("d2 03"),
+        message(0, 0, "x"),
+        done(MORE, SELECT, 2),
+        numbers(&[-1]),
+        end(),
+    ];
     packets(4, &tokens.concat(), 20)
 }
 
@@ -98,7 +110,9 @@ fn the_server_hears_of_a_timeout_before_the_client_is_used_again() {
         peer.answer(1);
     });
     with_client(&server.config(), async |client| {
-        timeout(BRIEFLY, client.query("WAITFOR DELAY '00:10'", &[])).await.unwrap_err();
+        timeout(BRIEFLY, client.query("WAITFOR DELAY '00:10'", &[]))
+            .await
+            .unwrap_err();
         has_heard.recv_timeout(PATIENCE).unwrap();
         assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
     });
@@ -107,8 +121,17 @@ fn the_server_hears_of_a_timeout_before_the_client_is_used_again() {
 #[test]
 fn a_cancel_inside_a_large_row_skips_it_and_the_rows_after_it() {
     let server = Server::logged_in(|peer| {
-        let row = [vec![0xD1], chunked(&done(ATTENTION, 0, 0).repeat(50_000), 8000, true)].concat();
-        let tokens = [columns(&[VARBINARY_MAX]), row.clone(), row, done(ATTENTION, SELECT, 0)];
+        let row = [
+            vec![0xD1],
+            chunked(&done(ATTENTION, 0, 0).repeat(50_000), 8000, true),
+        ]
+        .concat();
+        let tokens = [
+            columns(&[VARBINARY_MAX]),
+            row.clone(),
+            row,
+            done(ATTENTION, SELECT, 0),
+        ];
         let reply = packets(4, &tokens.concat(), 4088);
         peer.expect(BATCH);
         peer.write(&reply[..10_000]);
@@ -139,12 +162,20 @@ pub fn half_sent_request() -> (impl FnOnce(&mut Peer) + Send, impl AsyncFnOnce(&
     let script = move |peer: &mut Peer| {
         was_dropped.recv_timeout(PATIENCE).unwrap();
         let request = peer.expect(RPC);
-        assert_eq!(request.statuses.last(), Some(&0x03), "it must be marked to be ignored");
+        assert_eq!(
+            request.statuses.last(),
+            Some(&0x03),
+            "it must be marked to be ignored"
+        );
         peer.reply(&[done(ERROR, 0, 0)]);
         peer.answer(1);
     };
     (script, async move |client: &mut Client| {
-        drop_after(1, client.execute("DELETE Orders WHERE Scan = @P1", &[&vec![0u8; 32 << 20]])).await;
+        drop_after(
+            1,
+            client.execute("DELETE Orders WHERE Scan = @P1", &[&vec![0u8; 32 << 20]]),
+        )
+        .await;
         dropped.send(()).unwrap();
         assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
     })
@@ -159,9 +190,18 @@ fn a_half_sent_request_is_withdrawn_and_never_runs() {
 
 #[test]
 fn rows_dropped_after_the_whole_reply_has_come_need_no_cancel() {
-    let server = Server::replying(vec![[numbers(&[1, 2]), end()].concat(), [numbers(&[3]), end()].concat()]);
+    let server = Server::replying(vec![
+        [numbers(&[1, 2]), end()].concat(),
+        [numbers(&[3]), end()].concat(),
+    ]);
     with_client(&server.config(), async |client| {
-        client.query("two rows", &[]).await.unwrap().next_row().await.unwrap();
+        client
+            .query("two rows", &[])
+            .await
+            .unwrap()
+            .next_row()
+            .await
+            .unwrap();
         assert_eq!(number(client, "next").await.unwrap(), 3);
     });
 }
@@ -197,9 +237,17 @@ fn a_server_that_ignores_the_cancel_is_given_up_on_even_under_shorter_timeouts()
                 break outcome;
             }
         };
-        assert_fails(outcome, ErrorKind::Timeout, "did not confirm a cancellation");
+        assert_fails(
+            outcome,
+            ErrorKind::Timeout,
+            "did not confirm a cancellation",
+        );
         assert!(client.is_closed());
-        assert_fails(number(client, "SELECT 1").await, ErrorKind::Closed, "did not confirm");
+        assert_fails(
+            number(client, "SELECT 1").await,
+            ErrorKind::Closed,
+            "did not confirm",
+        );
     });
 }
 
@@ -229,11 +277,19 @@ fn the_command_timeout_cancels_and_keeps_the_connection_in_both_clients() {
     let mut config = server.config();
     config.set_command_timeout(Some(BRIEFLY));
     with_client(&config, async |client| {
-        assert_fails(client.execute("slow", &[]).await, ErrorKind::Timeout, "cancelled after 50ms");
+        assert_fails(
+            client.execute("slow", &[]).await,
+            ErrorKind::Timeout,
+            "cancelled after 50ms",
+        );
         client.cancel().await.unwrap();
     });
     let mut client = blocking::Client::connect(&config).unwrap();
-    assert_fails(client.execute("slow", &[]), ErrorKind::Timeout, "cancelled after 50ms");
+    assert_fails(
+        client.execute("slow", &[]),
+        ErrorKind::Timeout,
+        "cancelled after 50ms",
+    );
     client.cancel().unwrap();
     assert!(!client.is_closed());
 }

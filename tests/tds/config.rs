@@ -23,41 +23,86 @@ fn password_sent(keywords: &str) -> String {
         record.send(peer.accept_login().login_field(44)).unwrap();
     });
     with_client(&server.config_with(keywords), async |_| {});
-    let bytes: Vec<u8> = recorded.recv().unwrap().iter().map(|byte| (byte ^ 0xA5).rotate_left(4)).collect();
-    String::from_utf16(&bytes.chunks(2).map(|unit| u16::from_le_bytes([unit[0], unit[1]])).collect::<Vec<_>>()).unwrap()
+    let bytes: Vec<u8> = recorded
+        .recv()
+        .unwrap()
+        .iter()
+        .map(|byte| (byte ^ 0xA5).rotate_left(4))
+        .collect();
+    String::from_utf16(
+        &bytes
+            .chunks(2)
+            .map(|unit| u16::from_le_bytes([unit[0], unit[1]]))
+            .collect::<Vec<_>>(),
+    )
+    .unwrap()
 }
 
 #[test]
 fn valid_strings_give_the_right_settings() {
-    for case in cases().iter().filter(|case| case["expect"].is_object() && case["syntax"] != "url") {
+    for case in cases()
+        .iter()
+        .filter(|case| case["expect"].is_object() && case["syntax"] != "url")
+    {
         let (config, expect) = (parse(case).unwrap(), &case["expect"]);
-        let actual = json!([config.host(), config.port(), config.instance(), config.database(), config.user()]);
-        assert_eq!(actual, json!(["host", "port", "instance", "database", "user"].map(|key| &expect[key])), "{case}");
+        let actual = json!([
+            config.host(),
+            config.port(),
+            config.instance(),
+            config.database(),
+            config.user()
+        ]);
+        assert_eq!(
+            actual,
+            json!(["host", "port", "instance", "database", "user"].map(|key| &expect[key])),
+            "{case}"
+        );
         let encrypt = match expect["encrypt"].as_str() {
             Some("optional") => Encrypt::Optional,
             Some("strict") => Encrypt::Strict,
             _ => Encrypt::Mandatory,
         };
-        assert_eq!((config.encrypt(), config.trusts_server_certificate()), (encrypt, expect["trust"] == true), "{case}");
-        assert_eq!(config.has_password(), expect["password"].is_string(), "{case}");
+        assert_eq!(
+            (config.encrypt(), config.trusts_server_certificate()),
+            (encrypt, expect["trust"] == true),
+            "{case}"
+        );
+        assert_eq!(
+            config.has_password(),
+            expect["password"].is_string(),
+            "{case}"
+        );
         assert!(!format!("{config:?}").contains("Pl"));
     }
 }
 
 #[test]
 fn passwords_arrive_intact() {
-    for case in cases().iter().filter(|case| case["id"].as_str().unwrap().starts_with("password")) {
-        let keywords = case["input"].as_str().unwrap().strip_prefix("Server=db1;").unwrap();
+    for case in cases()
+        .iter()
+        .filter(|case| case["id"].as_str().unwrap().starts_with("password"))
+    {
+        let keywords = case["input"]
+            .as_str()
+            .unwrap()
+            .strip_prefix("Server=db1;")
+            .unwrap();
         assert_eq!(password_sent(keywords), case["expect"]["password"]);
     }
     assert_eq!(password_sent("Pwd={a b}🦀"), "{a b}🦀");
-    assert_eq!(password_sent("Driver={ODBC Driver 18};Pwd={Pl;um}}42}"), "Pl;um}42");
+    assert_eq!(
+        password_sent("Driver={ODBC Driver 18};Pwd={Pl;um}}42}"),
+        "Pl;um}42"
+    );
     assert_eq!(password_sent("Pwd='x;Driver=y'"), "x;Driver=y");
 }
 
 #[test]
 fn wrong_strings_name_the_cause_and_never_the_password() {
-    for case in cases().iter().filter(|case| case["error"].is_object() || case["syntax"] == "url") {
+    for case in cases()
+        .iter()
+        .filter(|case| case["error"].is_object() || case["syntax"] == "url")
+    {
         let cause = match case["error"]["cause"].as_str() {
             None => "URL form",
             Some("unsupported_transport") => "TCP",
@@ -86,16 +131,27 @@ fn a_lost_or_stray_semicolon_cannot_leak_the_password() {
         "Server=db1;User Id=app\nPwd=secret",
     ] {
         let message = text.parse::<Config>().unwrap_err().to_string();
-        assert!(message.contains("at character") && !message.contains("secret"), "{message}");
+        assert!(
+            message.contains("at character") && !message.contains("secret"),
+            "{message}"
+        );
     }
-    assert_fails("Server=db1;Datbase=x".parse::<Config>(), ErrorKind::Config, "at character 12: unknown keyword \"datbase\"");
+    assert_fails(
+        "Server=db1;Datbase=x".parse::<Config>(),
+        ErrorKind::Config,
+        "at character 12: unknown keyword \"datbase\"",
+    );
 }
 
 #[test]
 fn a_string_saved_in_a_file_reads_the_same() {
-    let config: Config = "\u{FEFF}Server=[::1];\r\nDatabase=shop\r\n".parse().unwrap();
+    let config: Config = "\u{FEFF}Server=[::1];\r\nDatabase=shop\r\n"
+        .parse()
+        .unwrap();
     assert_eq!((config.host(), config.database()), ("::1", Some("shop")));
-    let from_a_web_page: Config = "Data\u{A0}Source=db1;\u{A0}User\u{A0}Id=app".parse().unwrap();
+    let from_a_web_page: Config = "Data\u{A0}Source=db1;\u{A0}User\u{A0}Id=app"
+        .parse()
+        .unwrap();
     assert_eq!(from_a_web_page.user(), Some("app"));
 }
 
@@ -105,10 +161,17 @@ fn logins_that_cannot_work_are_refused_before_connecting() {
     for (keywords, cause) in [
         ("Integrated Security=SSPI", "integrated security"),
         ("Trusted_Connection=yes", "integrated security"),
-        ("Authentication=Active Directory Default", "Active Directory"),
+        (
+            "Authentication=Active Directory Default",
+            "Active Directory",
+        ),
         ("User Id=", "no User Id"),
     ] {
-        assert_fails(run(Client::connect(&server.config_with(keywords))), ErrorKind::Config, cause);
+        assert_fails(
+            run(Client::connect(&server.config_with(keywords))),
+            ErrorKind::Config,
+            cause,
+        );
     }
 }
 
@@ -119,7 +182,10 @@ fn keywords_reach_the_login() {
         peer.prelogin(NO_ENCRYPTION);
         let login = peer.accept_login();
         let fields = [36, 40, 48, 52, 64, 68].map(|at| login.login_field(at));
-        assert_eq!(fields, ["desk", "zoë", "billing", "127.0.0.1", "Deutsch", "shop"].map(utf16));
+        assert_eq!(
+            fields,
+            ["desk", "zoë", "billing", "127.0.0.1", "Deutsch", "shop"].map(utf16)
+        );
         assert_eq!(login.body[..4], (login.body.len() as u32).to_le_bytes());
         assert_eq!(login.body[4..12], hex("04000074 00200000"));
         assert_eq!(login.body[26], 0x20);

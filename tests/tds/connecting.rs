@@ -13,7 +13,10 @@ use crate::{script::*, tokens::*, *};
 
 /// Connects once with each client.
 pub fn connect_both(config: &Config) -> [Result<(), Error>; 2] {
-    [run(Client::connect(config)).map(drop), blocking::Client::connect(config).map(drop)]
+    [
+        run(Client::connect(config)).map(drop),
+        blocking::Client::connect(config).map(drop),
+    ]
 }
 
 /// Follows the script once for each client.
@@ -30,7 +33,10 @@ pub fn assert_both_fail(config: &Config, kind: ErrorKind, text: &str) {
 
 #[track_caller]
 pub fn assert_both_connect(config: &Config) {
-    connect_both(config).into_iter().collect::<Result<(), _>>().unwrap();
+    connect_both(config)
+        .into_iter()
+        .collect::<Result<(), _>>()
+        .unwrap();
 }
 
 fn redirect(listener: &Listener, server: &str, port: u16) {
@@ -47,11 +53,21 @@ fn a_refused_connection_names_the_server() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let holder = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let port = holder.local_addr().unwrap().port();
-    let config = format!("Server=127.0.0.1,{port};User=app;Encrypt=false").parse().unwrap();
+    let config = format!("Server=127.0.0.1,{port};User=app;Encrypt=false")
+        .parse()
+        .unwrap();
     for outcome in connect_both(&config) {
         let error = outcome.unwrap_err();
-        assert!(error.to_string().starts_with(&format!("cannot connect to 127.0.0.1,{port}")), "{error}");
-        assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::ConnectionRefused);
+        assert!(
+            error
+                .to_string()
+                .starts_with(&format!("cannot connect to 127.0.0.1,{port}")),
+            "{error}"
+        );
+        assert_eq!(
+            error.io_error().unwrap().kind(),
+            std::io::ErrorKind::ConnectionRefused
+        );
     }
 }
 
@@ -61,12 +77,23 @@ fn a_refused_login_reports_every_reason() {
         let mut peer = listener.accept();
         peer.prelogin(NO_ENCRYPTION);
         peer.expect(LOGIN);
-        peer.reply(&[message(4060, 11, "Cannot open database"), message(18456, 14, "Login failed"), done(ERROR, 0, 0)]);
+        peer.reply(&[
+            message(4060, 11, "Cannot open database"),
+            message(18456, 14, "Login failed"),
+            done(ERROR, 0, 0),
+        ]);
     });
     for outcome in connect_both(&server.config()) {
         let error = outcome.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Login);
-        assert_eq!(error.messages().iter().map(|message| message.number).collect::<Vec<_>>(), [4060, 18456]);
+        assert_eq!(
+            error
+                .messages()
+                .iter()
+                .map(|message| message.number)
+                .collect::<Vec<_>>(),
+            [4060, 18456]
+        );
     }
 }
 
@@ -96,7 +123,11 @@ fn without_tls_built_in_no_login_leaves_if_either_side_wants_encryption() {
         peer.expect_hang_up();
     });
     for keywords in ["Encrypt=true", "Encrypt=strict", "Encrypt=false"] {
-        assert_both_fail(&server.config_with(keywords), ErrorKind::Tls, "without its feature \"tls\"");
+        assert_both_fail(
+            &server.config_with(keywords),
+            ErrorKind::Tls,
+            "without its feature \"tls\"",
+        );
     }
 }
 
@@ -108,7 +139,11 @@ fn another_kind_of_server_is_recognised_at_its_first_byte() {
         peer.write(b"H");
         peer.expect_hang_up();
     });
-    assert_both_fail(&server.config(), ErrorKind::Protocol, "does not start a TDS packet");
+    assert_both_fail(
+        &server.config(),
+        ErrorKind::Protocol,
+        "does not start a TDS packet",
+    );
 }
 
 #[test]
@@ -116,7 +151,10 @@ fn a_redirection_is_followed_under_the_new_name() {
     let database = twice(|listener| {
         let mut peer = listener.accept();
         peer.prelogin(NO_ENCRYPTION);
-        assert_eq!(peer.accept_login().login_field(52), utf16(r"127.0.0.1\a1b2"));
+        assert_eq!(
+            peer.accept_login().login_field(52),
+            utf16(r"127.0.0.1\a1b2")
+        );
     });
     let port = database.port;
     let gateway = twice(move |listener| redirect(listener, r"127.0.0.1\a1b2", port));
@@ -125,7 +163,8 @@ fn a_redirection_is_followed_under_the_new_name() {
 
 #[test]
 fn a_circle_of_redirections_ends() {
-    let server = twice(|listener| (0..11).for_each(|_| redirect(listener, "127.0.0.1", listener.port())));
+    let server =
+        twice(|listener| (0..11).for_each(|_| redirect(listener, "127.0.0.1", listener.port())));
     assert_both_fail(&server.config(), ErrorKind::Protocol, "more than 10 times");
 }
 
@@ -148,7 +187,9 @@ fn a_named_instance_is_found_through_sql_browser() {
             let mut question = [0; 64];
             let (length, client) = browser.recv_from(&mut question).unwrap();
             assert_eq!(&question[..length], b"\x04DEV\0");
-            let text = format!("ServerName;tcp;InstanceName;DEV;IsClustered;No;Version;16.0.1000.6;{protocols};;");
+            let text = format!(
+                "ServerName;tcp;InstanceName;DEV;IsClustered;No;Version;16.0.1000.6;{protocols};;"
+            );
             browser.send_to(&sized(5, text.as_bytes()), client).unwrap();
         }
     };
@@ -189,7 +230,10 @@ fn execute_query_waits_in_each_state_and_ignores_spurious_polls() {
         Poll::Pending
     }));
     assert_eq!(query.state(), QueryState::Resolved);
-    assert_eq!(reply.unwrap().rows().next().unwrap().get::<i32>(0).unwrap(), 1);
+    assert_eq!(
+        reply.unwrap().rows().next().unwrap().get::<i32>(0).unwrap(),
+        1
+    );
 }
 
 #[test]
@@ -202,17 +246,40 @@ fn the_blocking_client_works_in_plain_code_and_inside_any_runtime() {
         }
     });
     let config = server.config();
-    let count = move || blocking::Client::connect(&config).unwrap().query("", &[]).unwrap().collect().unwrap().rows().count();
+    let count = move || {
+        blocking::Client::connect(&config)
+            .unwrap()
+            .query("", &[])
+            .unwrap()
+            .collect()
+            .unwrap()
+            .rows()
+            .count()
+    };
     assert_eq!(count(), 1000);
     let (in_tokio, in_ours) = (count.clone(), count);
-    let tokio = tokio::runtime::Builder::new_current_thread().build().unwrap();
-    assert_eq!(tokio.block_on(tokio.spawn(async move { in_tokio() })).unwrap(), 1000);
-    assert_eq!(run(async { unpolled::spawn(async move { in_ours() }).await }).unwrap(), 1000);
+    let tokio = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    assert_eq!(
+        tokio
+            .block_on(tokio.spawn(async move { in_tokio() }))
+            .unwrap(),
+        1000
+    );
+    assert_eq!(
+        run(async { unpolled::spawn(async move { in_ours() }).await }).unwrap(),
+        1000
+    );
 }
 
 /// It is enough that this compiles.
 #[allow(dead_code)]
-fn futures_can_move_between_threads(config: Config, pool: tds::Pool, client: blocking::Client) -> impl Send {
+fn futures_can_move_between_threads(
+    config: Config,
+    pool: tds::Pool,
+    client: blocking::Client,
+) -> impl Send {
     let task = async move {
         tds::execute_query(&config, "").await?;
         let mut client = pool.acquire().await?;

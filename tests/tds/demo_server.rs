@@ -22,7 +22,10 @@ fn start() -> (Server, Config) {
 #[test]
 fn parameters_of_every_type_come_back_unchanged() {
     let (_server, config) = start();
-    let (date, time) = (Date::new(2024, 2, 29).unwrap(), Time::new(13, 45, 30, 123_456_700).unwrap());
+    let (date, time) = (
+        Date::new(2024, 2, 29).unwrap(),
+        Time::new(13, 45, 30, 123_456_700).unwrap(),
+    );
     let values = [
         Value::Null,
         Value::Bool(true),
@@ -42,7 +45,15 @@ fn parameters_of_every_type_come_back_unchanged() {
     with_client(&config, async |client| {
         for value in values {
             let mut rows = client.query("SELECT @P1", &[&value]).await.unwrap();
-            assert_eq!(rows.next_row().await.unwrap().unwrap().get::<Value>(0).unwrap(), value);
+            assert_eq!(
+                rows.next_row()
+                    .await
+                    .unwrap()
+                    .unwrap()
+                    .get::<Value>(0)
+                    .unwrap(),
+                value
+            );
         }
     });
 }
@@ -51,10 +62,19 @@ fn parameters_of_every_type_come_back_unchanged() {
 fn dropped_and_timed_out_queries_leave_the_next_its_own_answer() {
     let (_server, config) = start();
     with_client(&config, async |client| {
-        timeout(BRIEFLY, client.execute("WAITFOR DELAY '00:10'", &[])).await.unwrap_err();
+        timeout(BRIEFLY, client.execute("WAITFOR DELAY '00:10'", &[]))
+            .await
+            .unwrap_err();
         for polls in 0..20 {
-            drop_after(polls as usize, client.execute("SELECT * FROM Person.Address", &[])).await;
-            assert_eq!(number(client, &format!("SELECT {polls}")).await.unwrap(), polls);
+            drop_after(
+                polls as usize,
+                client.execute("SELECT * FROM Person.Address", &[]),
+            )
+            .await;
+            assert_eq!(
+                number(client, &format!("SELECT {polls}")).await.unwrap(),
+                polls
+            );
         }
     });
 }
@@ -86,7 +106,12 @@ fn many_tasks_on_several_threads_share_a_pool_and_each_finds_a_clean_session() {
         let pool = pool.clone();
         runtime.spawn(async move {
             let mut client = pool.acquire().await?;
-            client.execute(&format!("CREATE TABLE #mine (id int); INSERT INTO #mine VALUES ({id})"), &[]).await?;
+            client
+                .execute(
+                    &format!("CREATE TABLE #mine (id int); INSERT INTO #mine VALUES ({id})"),
+                    &[],
+                )
+                .await?;
             let found = number(&mut client, "SELECT id FROM #mine").await;
             drop_after(1, client.execute("WAITFOR DELAY '00:10'", &[])).await;
             found
@@ -101,9 +126,16 @@ fn many_tasks_on_several_threads_share_a_pool_and_each_finds_a_clean_session() {
 #[test]
 fn execute_query_reports_a_wrong_password_and_bad_sql() {
     let (_server, mut config) = start();
-    assert_fails(run(tds::execute_query(&config, "SELECT * FROM Nowhere")), ErrorKind::Server, "Nowhere");
+    assert_fails(
+        run(tds::execute_query(&config, "SELECT * FROM Nowhere")),
+        ErrorKind::Server,
+        "Nowhere",
+    );
     config.set_password("Plum-42");
     let error = run(tds::execute_query(&config, COUNT_PEOPLE)).unwrap_err();
-    assert_eq!((error.kind(), error.messages()[0].number), (ErrorKind::Login, 18456));
+    assert_eq!(
+        (error.kind(), error.messages()[0].number),
+        (ErrorKind::Login, 18456)
+    );
     assert!(!format!("{error:?}").contains("Plum"));
 }

@@ -27,7 +27,9 @@ struct Identity {
 
 impl Identity {
     fn new(certificate: Vec<u8>, key: &KeyPair) -> Self {
-        let key = ring::sign::any_supported_type(&PrivatePkcs8KeyDer::from(key.serialize_der()).into()).unwrap();
+        let key =
+            ring::sign::any_supported_type(&PrivatePkcs8KeyDer::from(key.serialize_der()).into())
+                .unwrap();
         let certified = CertifiedKey::new(vec![certificate.clone().into()], key);
         let mut tls = ServerConfig::builder_with_provider(ring::default_provider().into())
             .with_safe_default_protocol_versions()
@@ -35,7 +37,10 @@ impl Identity {
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
         tls.alpn_protocols = vec![b"tds/8.0".to_vec()];
-        Self { certificate, tls: Arc::new(tls) }
+        Self {
+            certificate,
+            tls: Arc::new(tls),
+        }
     }
 
     /// Self-signed and X.509 version 1, like the one that SQL Server makes for itself.
@@ -51,10 +56,32 @@ impl Identity {
         }
         let key = KeyPair::generate().unwrap();
         let ecdsa_with_sha256 = hex("300a 0608 2a8648ce3d040302");
-        let common_name = der(0x30, &[&hex("0603 550403"), &der(0x0C, &[b"SSL_Self_Signed_Fallback"])]);
+        let common_name = der(
+            0x30,
+            &[
+                &hex("0603 550403"),
+                &der(0x0C, &[b"SSL_Self_Signed_Fallback"]),
+            ],
+        );
         let name = der(0x30, &[&der(0x31, &[&common_name])]);
-        let validity = der(0x30, &[&der(0x17, &[b"200101000000Z"]), &der(0x17, &[b"491231000000Z"])]);
-        let body = der(0x30, &[&hex("020101"), &ecdsa_with_sha256, &name, &validity, &name, &key.subject_public_key_info()]);
+        let validity = der(
+            0x30,
+            &[
+                &der(0x17, &[b"200101000000Z"]),
+                &der(0x17, &[b"491231000000Z"]),
+            ],
+        );
+        let body = der(
+            0x30,
+            &[
+                &hex("020101"),
+                &ecdsa_with_sha256,
+                &name,
+                &validity,
+                &name,
+                &key.subject_public_key_info(),
+            ],
+        );
         let signature = der(0x03, &[&[0], &key.sign(&body).unwrap()]);
         Self::new(der(0x30, &[&body, &ecdsa_with_sha256, &signature]), &key)
     }
@@ -67,7 +94,12 @@ impl Identity {
     }
 
     /// Answers PRELOGIN and ClientHello, in packets so small that they split every record.
-    fn start_wrapped(&self, listener: &Listener, asked: u8, answer: u8) -> (Peer, ServerConnection) {
+    fn start_wrapped(
+        &self,
+        listener: &Listener,
+        asked: u8,
+        answer: u8,
+    ) -> (Peer, ServerConnection) {
         let mut peer = listener.accept();
         assert_eq!(peer.prelogin(answer), asked);
         let mut session = ServerConnection::new(self.tls.clone()).unwrap();
@@ -78,7 +110,10 @@ impl Identity {
     fn wrapped(&self, listener: &Listener, asked: u8, answer: u8) -> Peer {
         let (mut peer, mut session) = self.start_wrapped(listener, asked, answer);
         exchange_flights(&mut peer, &mut session);
-        assert_eq!(session.protocol_version(), Some(rustls::ProtocolVersion::TLSv1_2));
+        assert_eq!(
+            session.protocol_version(),
+            Some(rustls::ProtocolVersion::TLSv1_2)
+        );
         peer.stream = Box::new(StreamOwned::new(session, peer.socket.try_clone().unwrap()));
         peer
     }
@@ -99,7 +134,9 @@ impl Identity {
 }
 
 fn exchange_flights(peer: &mut Peer, session: &mut ServerConnection) {
-    session.read_tls(&mut &peer.expect(PRELOGIN).body[..]).unwrap();
+    session
+        .read_tls(&mut &peer.expect(PRELOGIN).body[..])
+        .unwrap();
     session.process_new_packets().unwrap();
     let mut flight = Vec::new();
     while session.wants_write() {
@@ -118,13 +155,22 @@ fn encrypt_false_protects_the_login_alone() {
         peer.reply(&[login_ack(), end()]);
         peer.answer(1);
     });
-    with_client(&server.config(), async |client| number(client, "SELECT 1").await).unwrap();
-    unpolled::tds::blocking::Client::connect(&server.config()).unwrap().execute("SELECT 1", &[]).unwrap();
+    with_client(&server.config(), async |client| {
+        number(client, "SELECT 1").await
+    })
+    .unwrap();
+    unpolled::tds::blocking::Client::connect(&server.config())
+        .unwrap()
+        .execute("SELECT 1", &[])
+        .unwrap();
 }
 
 #[test]
 fn large_requests_replies_and_cancels_pass_through_full_encryption() {
-    for (keywords, asked, answer) in [("Encrypt=true;TrustServerCertificate=true", ON, ON), ("Encrypt=false", OFF, REQUIRED)] {
+    for (keywords, asked, answer) in [
+        ("Encrypt=true;TrustServerCertificate=true", ON, ON),
+        ("Encrypt=false", OFF, REQUIRED),
+    ] {
         let server = Server::start(move |listener| {
             let mut peer = Identity::fallback().wrapped(listener, asked, answer);
             peer.accept_login();
@@ -135,9 +181,23 @@ fn large_requests_replies_and_cancels_pass_through_full_encryption() {
             peer.answer(1);
         });
         with_client(&server.config_with(keywords), async |client| {
-            let reply = client.query(&"x".repeat(100_000), &[]).await.unwrap().collect().await.unwrap();
-            assert_eq!(reply.rows().map(|row| row.get::<i32>(0).unwrap()).sum::<i32>(), 350_000);
-            unpolled::time::timeout(BRIEFLY, client.execute("slow", &[])).await.unwrap_err();
+            let reply = client
+                .query(&"x".repeat(100_000), &[])
+                .await
+                .unwrap()
+                .collect()
+                .await
+                .unwrap();
+            assert_eq!(
+                reply
+                    .rows()
+                    .map(|row| row.get::<i32>(0).unwrap())
+                    .sum::<i32>(),
+                350_000
+            );
+            unpolled::time::timeout(BRIEFLY, client.execute("slow", &[]))
+                .await
+                .unwrap_err();
             assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
         });
     }
@@ -162,8 +222,15 @@ fn no_login_leaves_if_the_server_will_not_encrypt() {
             assert_eq!(peer.prelogin(answer), ON);
             peer.expect_hang_up();
         });
-        let by_default = format!("Server=127.0.0.1,{};User=app;TrustServerCertificate=true", server.port);
-        assert_both_fail(&by_default.parse().unwrap(), ErrorKind::Tls, "does not offer encryption");
+        let by_default = format!(
+            "Server=127.0.0.1,{};User=app;TrustServerCertificate=true",
+            server.port
+        );
+        assert_both_fail(
+            &by_default.parse().unwrap(),
+            ErrorKind::Tls,
+            "does not offer encryption",
+        );
     }
 }
 
@@ -174,7 +241,10 @@ fn an_unknown_certificate_is_refused_with_the_remedy() {
     for (identity, reason) in [(Identity::fallback(), "version 1"), (modern, "no root")] {
         let server = identity.refused();
         for outcome in connect_both(&server.config_with("Encrypt=true")) {
-            assert!(outcome.as_ref().unwrap_err().to_string().contains(reason), "{outcome:?}");
+            assert!(
+                outcome.as_ref().unwrap_err().to_string().contains(reason),
+                "{outcome:?}"
+            );
             assert_fails(outcome, ErrorKind::Tls, "TrustServerCertificate=true");
         }
     }
@@ -185,8 +255,16 @@ fn a_pinned_certificate_is_accepted_only_from_the_holder_of_its_key() {
     let identity = Identity::fallback();
     let keywords = format!("Encrypt=true;{}", identity.pin("pinned"));
     let without_key = Identity::new(identity.certificate.clone(), &KeyPair::generate().unwrap());
-    assert_both_fail(&without_key.refused().config_with(&keywords), ErrorKind::Tls, "BadSignature");
-    assert_both_fail(&Identity::fallback().refused().config_with(&keywords), ErrorKind::Tls, "not the one");
+    assert_both_fail(
+        &without_key.refused().config_with(&keywords),
+        ErrorKind::Tls,
+        "BadSignature",
+    );
+    assert_both_fail(
+        &Identity::fallback().refused().config_with(&keywords),
+        ErrorKind::Tls,
+        "not the one",
+    );
     let server = twice(move |listener| drop(identity.wrapped(listener, ON, ON).accept_login()));
     assert_both_connect(&server.config_with(&keywords));
 }
@@ -202,7 +280,11 @@ fn strict_mode_starts_with_tls_and_always_verifies() {
     });
     assert_both_connect(&server.config_with(&format!("Encrypt=Strict;{pin}")));
     let server = twice(move |listener| assert!(same.strict(listener).is_err()));
-    assert_both_fail(&server.config_with("Encrypt=Strict;TrustServerCertificate=true"), ErrorKind::Tls, "not trusted");
+    assert_both_fail(
+        &server.config_with("Encrypt=Strict;TrustServerCertificate=true"),
+        ErrorKind::Tls,
+        "not trusted",
+    );
 }
 
 #[test]
@@ -210,9 +292,14 @@ fn strict_mode_starts_with_tls_and_always_verifies() {
 fn the_certificates_of_real_default_servers_need_and_get_explicit_trust() {
     let shared = std::env::var("UNPOLLED_SHARED").unwrap();
     for year in [2019, 2022] {
-        let certificate = fs::read(format!("{shared}/tds/public/fallback-cert-sql{year}.der")).unwrap();
+        let certificate =
+            fs::read(format!("{shared}/tds/public/fallback-cert-sql{year}.der")).unwrap();
         let identity = Identity::new(certificate, &KeyPair::generate().unwrap());
-        assert_both_fail(&identity.clone().refused().config_with("Encrypt=true"), ErrorKind::Tls, "version 1");
+        assert_both_fail(
+            &identity.clone().refused().config_with("Encrypt=true"),
+            ErrorKind::Tls,
+            "version 1",
+        );
         let server = twice(move |listener| drop(identity.wrapped(listener, ON, ON).accept_login()));
         assert_both_connect(&server.config_with("Encrypt=true;TrustServerCertificate=true"));
     }

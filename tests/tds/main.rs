@@ -5,7 +5,12 @@
 mod cancelling;
 mod config;
 mod connecting;
-#[cfg(all(feature = "chrono", feature = "rust_decimal", feature = "time", feature = "uuid"))]
+#[cfg(all(
+    feature = "chrono",
+    feature = "rust_decimal",
+    feature = "time",
+    feature = "uuid"
+))]
 mod conversions;
 mod demo_server;
 #[cfg(feature = "tls")]
@@ -50,5 +55,8 @@ async fn number(client: &mut Client, sql: &str) -> Result<i32, Error> {
 #[track_caller]
 fn assert_fails<T: std::fmt::Debug>(result: Result<T, Error>, kind: ErrorKind, text: &str) {
     let error = result.unwrap_err();
-    assert!(error.kind() == kind && error.to_string().contains(text), "{error:?}");
+    assert!(
+        error.kind() == kind && error.to_string().contains(text),
+        "{error:?}"
+    );
 }

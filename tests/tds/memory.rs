@@ -23,12 +23,25 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 fn people(count: usize) -> Vec<u8> {
     let text = format!("e7 6400 {LATIN1}");
-    let row = [int_row(1), hex("0600"), utf16("Ken"), hex("0e00"), utf16("Sánchez")].concat();
-    packets(4, &[columns(&[INT, &text, &text]), row.repeat(count), end()].concat(), 4088)
+    let row = [
+        int_row(1),
+        hex("0600"),
+        utf16("Ken"),
+        hex("0e00"),
+        utf16("Sánchez"),
+    ]
+    .concat();
+    packets(
+        4,
+        &[columns(&[INT, &text, &text]), row.repeat(count), end()].concat(),
+        4088,
+    )
 }
 
 fn held(change: Stats) -> usize {
-    change.bytes_allocated.saturating_sub(change.bytes_deallocated)
+    change
+        .bytes_allocated
+        .saturating_sub(change.bytes_deallocated)
 }
 
 #[test]
@@ -53,7 +66,10 @@ fn a_streamed_row_allocates_only_the_strings_that_are_asked_for() {
         }
         let change = region.change();
         assert_eq!(count, ROWS);
-        assert!(change.allocations + change.reallocations < 2 * ROWS + 500, "{change:?}");
+        assert!(
+            change.allocations + change.reallocations < 2 * ROWS + 500,
+            "{change:?}"
+        );
     });
 }
 

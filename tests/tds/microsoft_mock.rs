@@ -9,7 +9,9 @@ use crate::{connecting::*, *};
 
 fn config(variable: &str, host: &str, keywords: &str) -> Config {
     let port = std::env::var(variable).expect("run this through .ci/tds");
-    let mut config: Config = format!("Server={host},{port};User=sa;Pwd=Plum-42;{keywords}").parse().unwrap();
+    let mut config: Config = format!("Server={host},{port};User=sa;Pwd=Plum-42;{keywords}")
+        .parse()
+        .unwrap();
     config.set_cancel_timeout(PATIENCE);
     config
 }
@@ -17,39 +19,95 @@ fn config(variable: &str, host: &str, keywords: &str) -> Config {
 /// All that the mock can do, with each kind of client.
 fn converse(config: &Config) {
     with_client(config, async |client| {
-        let reply = client.query("VALUES", &[]).await.unwrap().collect().await.unwrap();
+        let reply = client
+            .query("VALUES", &[])
+            .await
+            .unwrap()
+            .collect()
+            .await
+            .unwrap();
         let row = reply.rows().next().unwrap();
-        let cells: Vec<_> = (0..row.len()).map(|at| row.get::<Value>(at).unwrap().to_string()).collect();
-        assert_eq!(cells, ["255", "-9223372036854775808", "NULL", "Sánchez", "a🦀é", "€é", "0x0AFF"]);
+        let cells: Vec<_> = (0..row.len())
+            .map(|at| row.get::<Value>(at).unwrap().to_string())
+            .collect();
+        assert_eq!(
+            cells,
+            [
+                "255",
+                "-9223372036854775808",
+                "NULL",
+                "Sánchez",
+                "a🦀é",
+                "€é",
+                "0x0AFF"
+            ]
+        );
         assert_eq!(reply.messages()[0].message, "hello");
-        assert_fails(client.execute("FAIL", &[]).await, ErrorKind::Server, "error 208");
+        assert_fails(
+            client.execute("FAIL", &[]).await,
+            ErrorKind::Server,
+            "error 208",
+        );
 
-        timeout(BRIEFLY, client.query("SLOW", &[])).await.unwrap_err();
+        timeout(BRIEFLY, client.query("SLOW", &[]))
+            .await
+            .unwrap_err();
         assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
 
         let mut transaction = client.transaction().await.unwrap();
-        let reply = transaction.query("SELECT 1", &[&7]).await.unwrap().collect().await.unwrap();
+        let reply = transaction
+            .query("SELECT 1", &[&7])
+            .await
+            .unwrap()
+            .collect()
+            .await
+            .unwrap();
         assert_eq!(reply.rows().count(), 1);
         transaction.commit().await.unwrap();
         drop(client.transaction().await.unwrap());
         assert_eq!(number(client, "SELECT 1").await.unwrap(), 1);
     });
     run(async {
-        assert_eq!(tds::execute_query(config, "SELECT 1").await.unwrap().rows().count(), 1);
+        assert_eq!(
+            tds::execute_query(config, "SELECT 1")
+                .await
+                .unwrap()
+                .rows()
+                .count(),
+            1
+        );
         let pool = Pool::new(config, 1);
         for _borrower in 0..2 {
-            assert_eq!(number(&mut pool.acquire().await.unwrap(), "SELECT 1").await.unwrap(), 1);
+            assert_eq!(
+                number(&mut pool.acquire().await.unwrap(), "SELECT 1")
+                    .await
+                    .unwrap(),
+                1
+            );
         }
     });
     let mut client = blocking::Client::connect(config).unwrap();
-    assert_eq!(client.query("SELECT 1", &[]).unwrap().collect().unwrap().rows().count(), 1);
+    assert_eq!(
+        client
+            .query("SELECT 1", &[])
+            .unwrap()
+            .collect()
+            .unwrap()
+            .rows()
+            .count(),
+        1
+    );
 }
 
 #[test]
 #[ignore = "needs Microsoft's mock server"]
 fn in_clear_only_if_that_is_allowed() {
     converse(&config("MOCK_CLEAR", "127.0.0.1", "Encrypt=false"));
-    assert_both_fail(&config("MOCK_CLEAR", "127.0.0.1", ""), ErrorKind::Tls, "does not offer encryption");
+    assert_both_fail(
+        &config("MOCK_CLEAR", "127.0.0.1", ""),
+        ErrorKind::Tls,
+        "does not offer encryption",
+    );
 }
 
 #[test]
@@ -63,8 +121,16 @@ fn through_a_redirection() {
 fn over_tls_and_in_strict_mode_with_the_name_and_root_verified() {
     for (server, keywords) in [("MOCK_TLS", ""), ("MOCK_STRICT", "Encrypt=Strict")] {
         converse(&config(server, "localhost", keywords));
-        assert_both_fail(&config(server, "127.0.0.1", keywords), ErrorKind::Tls, "HostNameInCertificate");
-        assert_both_connect(&config(server, "127.0.0.1", &format!("{keywords};HostNameInCertificate=localhost")));
+        assert_both_fail(
+            &config(server, "127.0.0.1", keywords),
+            ErrorKind::Tls,
+            "HostNameInCertificate",
+        );
+        assert_both_connect(&config(
+            server,
+            "127.0.0.1",
+            &format!("{keywords};HostNameInCertificate=localhost"),
+        ));
     }
 }
 

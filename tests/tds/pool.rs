@@ -29,11 +29,18 @@ fn a_borrower_cancelled_in_a_transaction_frees_its_locks_and_leaves_a_clean_sess
     run(async {
         let mut client = pool.acquire().await.unwrap();
         let mut transaction = client.transaction().await.unwrap();
-        timeout(BRIEFLY, transaction.execute("slow", &[])).await.unwrap_err();
+        timeout(BRIEFLY, transaction.execute("slow", &[]))
+            .await
+            .unwrap_err();
         drop(transaction);
         drop(client);
         was_freed.recv().await.unwrap();
-        assert_eq!(number(&mut pool.acquire().await.unwrap(), "SELECT 1").await.unwrap(), 1);
+        assert_eq!(
+            number(&mut pool.acquire().await.unwrap(), "SELECT 1")
+                .await
+                .unwrap(),
+            1
+        );
     });
 }
 
@@ -46,7 +53,12 @@ fn a_dead_connection_is_replaced() {
     let pool = Pool::new(&server.config(), 1);
     run(async {
         drop(pool.acquire().await.unwrap());
-        assert_eq!(number(&mut pool.acquire().await.unwrap(), "SELECT 1").await.unwrap(), 1);
+        assert_eq!(
+            number(&mut pool.acquire().await.unwrap(), "SELECT 1")
+                .await
+                .unwrap(),
+            1
+        );
     });
 }
 
@@ -73,11 +85,17 @@ fn waiting_behind_a_forgotten_acquire_times_out_with_the_cause() {
     // It never answers, so the first acquire stays half way through its login.
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    let config = format!("Server=127.0.0.1,{port};User=app;Encrypt=false;Timeout=1").parse().unwrap();
+    let config = format!("Server=127.0.0.1,{port};User=app;Encrypt=false;Timeout=1")
+        .parse()
+        .unwrap();
     let pool = Pool::new(&config, 1);
     run(async {
         let mut forgotten = std::pin::pin!(pool.acquire());
         drop_after(1, &mut forgotten).await;
-        assert_fails(pool.acquire().await, ErrorKind::Timeout, "all 1 of the pool's connections");
+        assert_fails(
+            pool.acquire().await,
+            ErrorKind::Timeout,
+            "all 1 of the pool's connections",
+        );
     });
 }

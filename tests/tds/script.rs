@@ -30,7 +30,10 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let port = listener.local_addr().unwrap().port();
-        Self { port, script: Some(thread::spawn(move || script(&Listener(listener)))) }
+        Self {
+            port,
+            script: Some(thread::spawn(move || script(&Listener(listener)))),
+        }
     }
 
     /// The script starts after one client has logged in.
@@ -65,7 +68,9 @@ impl Server {
 
     pub fn config_with(&self, more: &str) -> Config {
         let port = self.port;
-        let text = format!("Server=127.0.0.1,{port};User Id=app;Password=Plum-42;Encrypt=false;Connect Timeout=30;{more}");
+        let text = format!(
+            "Server=127.0.0.1,{port};User Id=app;Password=Plum-42;Encrypt=false;Connect Timeout=30;{more}"
+        );
         let mut config: Config = text.parse().unwrap();
         config.set_cancel_timeout(PATIENCE);
         config
@@ -75,7 +80,11 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         if !thread::panicking() {
-            self.script.take().unwrap().join().expect("the server's script failed");
+            self.script
+                .take()
+                .unwrap()
+                .join()
+                .expect("the server's script failed");
         }
     }
 }
@@ -94,7 +103,11 @@ impl Listener {
                 socket.set_nonblocking(false).unwrap();
                 socket.set_nodelay(true).unwrap();
                 socket.set_read_timeout(Some(PATIENCE)).unwrap();
-                return Peer { stream: Box::new(socket.try_clone().unwrap()), socket, packets: Vec::new() };
+                return Peer {
+                    stream: Box::new(socket.try_clone().unwrap()),
+                    socket,
+                    packets: Vec::new(),
+                };
             }
             assert!(Instant::now() < deadline, "no client came");
             thread::sleep(Duration::from_millis(1));
@@ -138,18 +151,26 @@ impl Request {
 
     /// The text of LOGIN7 whose offset and length are at `at`.
     pub fn login_field(&self, at: usize) -> Vec<u8> {
-        let [start, units] = [at, at + 2].map(|at| usize::from(self.body[at]) | usize::from(self.body[at + 1]) << 8);
+        let [start, units] =
+            [at, at + 2].map(|at| usize::from(self.body[at]) | usize::from(self.body[at + 1]) << 8);
         self.body[start..][..2 * units].to_vec()
     }
 }
 
 impl Peer {
     pub fn request(&mut self) -> Request {
-        let mut request = Request { kind: 0, statuses: Vec::new(), body: Vec::new() };
+        let mut request = Request {
+            kind: 0,
+            statuses: Vec::new(),
+            body: Vec::new(),
+        };
         loop {
             let mut header = [0; 8];
             self.stream.read_exact(&mut header).unwrap();
-            assert!(request.kind == 0 || request.kind == header[0], "one message overtook another");
+            assert!(
+                request.kind == 0 || request.kind == header[0],
+                "one message overtook another"
+            );
             let mut payload = vec![0; usize::from(u16::from_be_bytes([header[2], header[3]])) - 8];
             self.stream.read_exact(&mut payload).unwrap();
             self.packets.push([&header[..], &payload].concat());
@@ -181,7 +202,10 @@ impl Peer {
     #[track_caller]
     pub fn manage(&mut self, command: u8, descriptor: u64, change: Vec<u8>) {
         let request = self.expect(TRANSACTION);
-        assert_eq!((request.after_headers()[0], request.descriptor()), (command, descriptor));
+        assert_eq!(
+            (request.after_headers()[0], request.descriptor()),
+            (command, descriptor)
+        );
         self.reply(&[change, end()]);
     }
 
@@ -189,7 +213,10 @@ impl Peer {
     pub fn expect_hang_up(&mut self) {
         match self.stream.read(&mut [0]) {
             Ok(count) => assert_eq!(count, 0, "the client sent more"),
-            Err(error) => assert!(!matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)),
+            Err(error) => assert!(!matches!(
+                error.kind(),
+                ErrorKind::WouldBlock | ErrorKind::TimedOut
+            )),
         }
     }
 
@@ -211,7 +238,10 @@ impl Peer {
     pub fn prelogin(&mut self, encryption: u8) -> u8 {
         let body = self.expect(PRELOGIN).body;
         assert_eq!((body[0], body[5]), (0, 1), "the version must come first");
-        self.reply(&[hex("00 000b 0006 01 0011 0001 ff 100000000000"), vec![encryption]]);
+        self.reply(&[
+            hex("00 000b 0006 01 0011 0001 ff 100000000000"),
+            vec![encryption],
+        ]);
         body[usize::from(body[7])]
     }
 

@@ -21,8 +21,18 @@ fn statements_carry_the_descriptor_until_the_commit() {
     });
     with_client(&server.config(), async |client| {
         let mut transaction = client.transaction().await.unwrap();
-        assert_eq!(transaction.execute("INSERT t VALUES (@P1)", &[&1]).await.unwrap(), 1);
-        assert_fails(transaction.transaction().await, ErrorKind::Usage, "open already");
+        assert_eq!(
+            transaction
+                .execute("INSERT t VALUES (@P1)", &[&1])
+                .await
+                .unwrap(),
+            1
+        );
+        assert_fails(
+            transaction.transaction().await,
+            ErrorKind::Usage,
+            "open already",
+        );
         transaction.commit().await.unwrap();
         number(client, "SELECT 1").await.unwrap();
     });
@@ -65,14 +75,30 @@ fn nothing_runs_in_a_transaction_that_the_server_has_ended() {
     let server = Server::logged_in(|peer| {
         peer.manage(BEGIN, 0, began(77));
         peer.expect(BATCH);
-        peer.reply(&[message(1205, 13, "deadlock victim"), rolled_back(), done(ERROR, 0, 0)]);
+        peer.reply(&[
+            message(1205, 13, "deadlock victim"),
+            rolled_back(),
+            done(ERROR, 0, 0),
+        ]);
         peer.answer(1);
     });
     with_client(&server.config(), async |client| {
         let mut transaction = client.transaction().await.unwrap();
-        assert_fails(transaction.execute("UPDATE a", &[]).await, ErrorKind::Server, "deadlock");
-        assert_fails(transaction.execute("UPDATE b", &[]).await, ErrorKind::Usage, "already ended");
-        assert_fails(transaction.commit().await, ErrorKind::Usage, "already ended");
+        assert_fails(
+            transaction.execute("UPDATE a", &[]).await,
+            ErrorKind::Server,
+            "deadlock",
+        );
+        assert_fails(
+            transaction.execute("UPDATE b", &[]).await,
+            ErrorKind::Usage,
+            "already ended",
+        );
+        assert_fails(
+            transaction.commit().await,
+            ErrorKind::Usage,
+            "already ended",
+        );
         number(client, "SELECT 1").await.unwrap();
     });
 }
@@ -85,7 +111,11 @@ fn a_commit_that_only_closes_an_inner_begin_is_not_success() {
         peer.manage(ROLLBACK, 77, rolled_back());
     });
     with_client(&server.config(), async |client| {
-        assert_fails(client.transaction().await.unwrap().commit().await, ErrorKind::Usage, "nothing was committed");
+        assert_fails(
+            client.transaction().await.unwrap().commit().await,
+            ErrorKind::Usage,
+            "nothing was committed",
+        );
         client.cancel().await.unwrap();
     });
 }
@@ -99,7 +129,11 @@ fn a_rollback_that_fails_closes_the_connection() {
     });
     with_client(&server.config(), async |client| {
         drop(client.transaction().await.unwrap());
-        assert_fails(number(client, "SELECT 1").await, ErrorKind::Protocol, "not rolled back");
+        assert_fails(
+            number(client, "SELECT 1").await,
+            ErrorKind::Protocol,
+            "not rolled back",
+        );
     });
 }
 
@@ -116,6 +150,12 @@ fn a_blocking_transaction_commits_or_cancels_and_rolls_back() {
     });
     let mut client = blocking::Client::connect(&server.config()).unwrap();
     client.transaction().unwrap().commit().unwrap();
-    client.transaction().unwrap().query("unfinished", &[]).unwrap().next_row().unwrap();
+    client
+        .transaction()
+        .unwrap()
+        .query("unfinished", &[])
+        .unwrap()
+        .next_row()
+        .unwrap();
     assert!(!client.is_closed());
 }

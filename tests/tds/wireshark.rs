@@ -1,29 +1,44 @@
 //! Wireshark reads our requests as we meant them. They are taken from our own server's socket and
 //! written to a file, so nothing is captured and no privilege is needed.
 
-use std::{
-    fmt::Write as _,
-    fs,
-    path::Path,
-    process::Command,
-    sync::mpsc,
-};
+use std::{fmt::Write as _, fs, path::Path, process::Command, sync::mpsc};
 
 use unpolled::tds::{Argument, Date, DateTime, DateTimeOffset, Decimal, Guid, Time, ToSql};
 
 use crate::{cancelling::drop_after, script::*, tokens::*, *};
 
 async fn make_every_request(client: &mut Client) {
-    let (date, time) = (Date::new(2024, 3, 1).unwrap(), Time::new(0, 30, 0, 0).unwrap());
+    let (date, time) = (
+        Date::new(2024, 3, 1).unwrap(),
+        Time::new(0, 30, 0, 0).unwrap(),
+    );
     let zoned = DateTimeOffset::new(DateTime::new(date, time), 330).unwrap();
     let guid = Guid::from_bytes(0x6F9619FF_8B86_D011_B42D_00C04FC964FF_u128.to_be_bytes());
     let (decimal, long) = ("-12.50".parse::<Decimal>().unwrap(), "x".repeat(5000));
-    let values: [&dyn ToSql; 11] = [&-7, &1.5, &true, &"Sánchez", b"\x0A\xFF", &decimal, &guid, &date, &zoned, &long, &None::<i64>];
+    let values: [&dyn ToSql; 11] = [
+        &-7,
+        &1.5,
+        &true,
+        &"Sánchez",
+        b"\x0A\xFF",
+        &decimal,
+        &guid,
+        &date,
+        &zoned,
+        &long,
+        &None::<i64>,
+    ];
     client.execute("SELECT 1", &[]).await.unwrap();
     let mut transaction = client.transaction().await.unwrap();
     transaction.execute("SELECT @P1", &values).await.unwrap();
     transaction.commit().await.unwrap();
-    client.call("dbo.Add", &[Argument::output("@sum", &2)]).await.unwrap().collect().await.unwrap();
+    client
+        .call("dbo.Add", &[Argument::output("@sum", &2)])
+        .await
+        .unwrap()
+        .collect()
+        .await
+        .unwrap();
     drop_after(1, client.execute("slow", &[])).await;
     client.cancel().await.unwrap();
 }
@@ -47,7 +62,9 @@ fn record() -> String {
     let mut dump = String::new();
     for packet in recorded.recv().unwrap() {
         dump.push_str("000000");
-        packet.iter().for_each(|byte| write!(dump, " {byte:02x}").unwrap());
+        packet
+            .iter()
+            .for_each(|byte| write!(dump, " {byte:02x}").unwrap());
         dump.push('\n');
     }
     dump
@@ -59,12 +76,19 @@ fn every_kind_of_request_is_dissected_to_its_values() {
     let directory = Path::new(env!("CARGO_TARGET_TMPDIR"));
     fs::write(directory.join("requests.txt"), record()).unwrap();
     let output_of = |program: &str, arguments: &str| {
-        let output = Command::new(program).args(arguments.split(' ')).current_dir(directory).output().unwrap();
+        let output = Command::new(program)
+            .args(arguments.split(' '))
+            .current_dir(directory)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     };
     output_of("text2pcap", "-T 50000,1433 requests.txt requests.pcap");
     let text = output_of("tshark", "-n -r requests.pcap -O tds");
     println!("{text}");
-    assert!(!text.contains("Malformed") && !text.contains("Expert Info"), "{text}");
+    assert!(
+        !text.contains("Malformed") && !text.contains("Expert Info"),
+        "{text}"
+    );
 }

@@ -10,7 +10,11 @@ pub(crate) fn packets(payload: &[u8], size: usize) -> Vec<u8> {
     let count = payload.len().div_ceil(size);
     let packet = |(index, chunk): (usize, &[u8])| {
         let [high, low] = (chunk.len() as u16 + 8).to_be_bytes();
-        [&[4, u8::from(index + 1 == count), high, low, 0, 0, 0, 0], chunk].concat()
+        [
+            &[4, u8::from(index + 1 == count), high, low, 0, 0, 0, 0],
+            chunk,
+        ]
+        .concat()
     };
     payload.chunks(size).enumerate().flat_map(packet).collect()
 }
@@ -39,7 +43,9 @@ pub(crate) fn feed<'a, T>(
             return Ok(result);
         }
         while piece.is_empty() {
-            piece = pieces.next().ok_or_else(|| Error::protocol("the bytes ran out"))?;
+            piece = pieces
+                .next()
+                .ok_or_else(|| Error::protocol("the bytes ran out"))?;
         }
         let space = session.inbox.space();
         let count = space.len().min(piece.len());
@@ -90,11 +96,20 @@ pub fn fuzz(bytes: &[u8]) {
     };
     let outcome = |wire: &[u8], piece: usize| {
         let reply = read(&mut started(), wire.chunks(piece)).ok()?;
-        let cells = reply.rows().flat_map(|row| (0..row.len()).map(|index| row.get::<Value>(index)));
-        Some(cells.map(|cell| cell.map(|value| value.to_string()).ok()).collect::<Vec<_>>())
+        let cells = reply
+            .rows()
+            .flat_map(|row| (0..row.len()).map(|index| row.get::<Value>(index)));
+        Some(
+            cells
+                .map(|cell| cell.map(|value| value.to_string()).ok())
+                .collect::<Vec<_>>(),
+        )
     };
     let odd = 1 + bytes.len() % 13;
-    assert_eq!(outcome(&packets(bytes, 4088), 1 << 16), outcome(&packets(bytes, 3 * odd), odd));
+    assert_eq!(
+        outcome(&packets(bytes, 4088), 1 << 16),
+        outcome(&packets(bytes, 3 * odd), odd)
+    );
     outcome(bytes, odd);
     _ = cancel(&mut started(), packets(bytes, 504).chunks(odd));
     _ = super::prelogin::agree(bytes, crate::tds::Encrypt::Optional, true);

@@ -151,7 +151,10 @@ fn client_config(settings: &Settings) -> Result<Arc<ClientConfig>, Error> {
     } else {
         &[&rustls::version::TLS12]
     };
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut config = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_protocol_versions(versions)

@@ -30,14 +30,23 @@ pub(super) fn exchanges(conversation: &Conversation) -> Vec<Exchange<'_>> {
 
 fn check_replies(directory: &Path) {
     for conversation in conversations(directory) {
-        let (name, expected) = (&conversation.name, list(&conversation.expected["exchanges"]));
+        let (name, expected) = (
+            &conversation.name,
+            list(&conversation.expected["exchanges"]),
+        );
         let exchanges = exchanges(&conversation);
         assert_eq!(exchanges.len(), expected.len(), "{name}");
         for (exchange, expected) in exchanges.iter().zip(expected) {
-            let first_message = exchange.reply.split_inclusive(|packet| packet[1] & 1 == 1).next();
+            let first_message = exchange
+                .reply
+                .split_inclusive(|packet| packet[1] & 1 == 1)
+                .next();
             at_every_split(first_message.unwrap(), |reply, session| {
                 assert_reply(name, reply, session, expected);
-                assert_eq!(session.is_logged_in, expected["kind"] == "login" && expected["ok"] == true);
+                assert_eq!(
+                    session.is_logged_in,
+                    expected["kind"] == "login" && expected["ok"] == true
+                );
             });
         }
     }
@@ -57,8 +66,13 @@ fn large_replies_decode_wherever_the_bytes_are_split() {
 #[test]
 fn a_cancel_reads_past_a_complete_reply_to_the_acknowledgement() {
     let recordings = conversations(&own_recordings());
-    let recording = recordings.iter().find(|each| each.name == "attention").unwrap();
-    let [_, cancelled, next] = &exchanges(recording)[..] else { panic!("three exchanges") };
+    let recording = recordings
+        .iter()
+        .find(|each| each.name == "attention")
+        .unwrap();
+    let [_, cancelled, next] = &exchanges(recording)[..] else {
+        panic!("three exchanges")
+    };
     let wire = cancelled.reply.concat();
     for cut in 0..wire.len() {
         assert!(replay::cancel(&mut waiting_session(), [&wire[..cut]].into_iter()).is_err());
@@ -66,16 +80,31 @@ fn a_cancel_reads_past_a_complete_reply_to_the_acknowledgement() {
         replay::cancel(&mut session, [&wire[..cut], &wire[cut..]].into_iter()).unwrap();
         replay::send(&mut session, Request::batch(""));
         let reply = replay::read(&mut session, next.reply.iter().copied()).unwrap();
-        assert_eq!(reply.rows().next().unwrap().get::<i32>("still_alive").unwrap(), 1);
+        assert_eq!(
+            reply
+                .rows()
+                .next()
+                .unwrap()
+                .get::<i32>("still_alive")
+                .unwrap(),
+            1
+        );
     }
 }
 
 #[test]
 fn batches_and_transactions_are_sent_as_another_driver_sends_them() {
     let recordings = conversations(&own_recordings());
-    let recording = recordings.iter().find(|each| each.name == "transaction_manager").unwrap();
+    let recording = recordings
+        .iter()
+        .find(|each| each.name == "transaction_manager")
+        .unwrap();
     let mut session = Session::new(MAX_ROW_SIZE);
-    for (exchange, expected) in exchanges(recording).iter().zip(list(&recording.expected["exchanges"])).skip(1) {
+    for (exchange, expected) in exchanges(recording)
+        .iter()
+        .zip(list(&recording.expected["exchanges"]))
+        .skip(1)
+    {
         let request = match expected["request"].as_str() {
             Some("begin") => Request::transaction(TransactionCommand::Begin),
             Some("commit") => Request::transaction(TransactionCommand::Commit),
