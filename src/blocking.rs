@@ -123,3 +123,33 @@ impl Pool {
         left
     }
 }
+
+#[cfg(all(test, not(unpolled_loom)))]
+mod tests {
+    use std::panic::Location;
+
+    use super::*;
+    use crate::{JoinHandle, Runtime, task};
+
+    #[test]
+    fn a_thread_that_fails_to_start_poisons_nothing() {
+        let runtime = Runtime::single_threaded().unwrap();
+        let pool = Pool::new(Threads::new(String::new(), None), 8, Duration::ZERO);
+        let submit = |starts: bool| -> JoinHandle<i32> {
+            let executor = Arc::clone(&runtime.handle().executor);
+            let (task, handle) = task::for_job(|| 7, executor, Location::caller());
+            let start = || starts.then_some(()).ok_or(io::ErrorKind::WouldBlock.into());
+            pool.submit(task, None, &start);
+            handle
+        };
+        // With no thread the job fails, and with one it queues.
+        assert!(runtime.block_on(submit(false)).unwrap_err().is_cancelled());
+        let jobs = [submit(true), submit(false)];
+        assert_eq!(pool.state.lock().threads, 1);
+        pool.work();
+        for job in jobs {
+            assert_eq!(runtime.block_on(job).unwrap(), 7);
+        }
+        assert_eq!(pool.state.lock().threads, 0);
+    }
+}

@@ -60,6 +60,10 @@ pub mod trace;
 #[path = "trace/off.rs"]
 mod trace;
 
+#[cfg(unpolled_loom)]
+#[path = "../models/mod.rs"]
+mod models;
+
 pub use budget::poll_budget;
 pub use executor::Tick;
 pub use runtime::{

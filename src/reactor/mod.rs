@@ -53,6 +53,11 @@ pub(crate) struct Reactor {
 pub(crate) struct Wakers(Vec<(Waker, Reason)>);
 
 impl Wakers {
+    fn add(&mut self, waiters: &mut Vec<Waker>, reason: Reason) {
+        self.0
+            .extend(waiters.drain(..).map(|waker| (waker, reason)));
+    }
+
     pub(crate) fn wake_all(&mut self) {
         for (waker, reason) in self.0.drain(..) {
             contain_panic(|| trace::because(reason, || waker.wake()));

@@ -2,11 +2,17 @@
 
 use std::io;
 use std::task::{Poll, Waker};
+use std::time::{Duration, Instant};
 
 use polling::Event;
 
 use super::Wakers;
 use crate::trace::{self, Reason};
+use crate::util::sync::real_now;
+
+/// So many waiters in one direction are thinned out, but not more often than this.
+const CROWD: usize = 64;
+const THINNING: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Direction {
@@ -30,6 +36,7 @@ pub(super) struct Readiness {
     sides: [Side; 2],
     /// Whether the reactor will hear of a hangup, and has not yet. See `hangups.rs`.
     pub(super) trusts_short_reads: bool,
+    thinned: Option<Instant>,
     closed: bool,
     descriptor: u64,
 }
@@ -40,6 +47,7 @@ impl Readiness {
         Self {
             sides: Default::default(),
             trusts_short_reads: false,
+            thinned: None,
             closed: false,
             descriptor,
         }
@@ -55,13 +63,27 @@ impl Readiness {
         if !side.blocked {
             return Poll::Ready(Ok(side.events));
         }
-        if !side.waiters.iter().any(|waiter| waiter.will_wake(waker)) {
-            side.waiters
-                .reserve_exact(usize::from(side.waiters.is_empty())); // seldom a second
-            side.waiters.push(waker.clone());
+        match side.waiters.last() {
+            Some(last) if last.will_wake(waker) => {}
+            Some(_) => side.waiters.push(waker.clone()),
+            None => {
+                side.waiters.reserve_exact(1); // there is seldom a second
+                side.waiters.push(waker.clone());
+            }
         }
         trace::waits_for(self.reason(direction));
         Poll::Pending
+    }
+
+    /// A future that gives up leaves its waker behind, and on a quiet socket those would pile up.
+    /// So a crowd is woken now and then, and only those who still wait come back.
+    pub(super) fn thin_out(&mut self, direction: Direction, wakers: &mut Wakers) {
+        let reason = self.reason(direction);
+        let waiters = &mut self.sides[direction as usize].waiters;
+        if waiters.len() >= CROWD && self.thinned.is_none_or(|at| real_now() >= at + THINNING) {
+            self.thinned = Some(real_now());
+            wakers.add(waiters, reason);
+        }
     }
 
     /// Notes a `WouldBlock`. If an event came while the system call ran, the answer is stale; and
@@ -98,9 +120,7 @@ impl Readiness {
             // A oneshot event disarms both directions. Those who wait for the other one are woken
             // too, so that they poll, which arms it again.
             if ready || oneshot {
-                wakers
-                    .0
-                    .extend(side.waiters.drain(..).map(|waker| (waker, reason)));
+                wakers.add(&mut side.waiters, reason);
             }
         }
     }
@@ -113,13 +133,9 @@ impl Readiness {
 
     pub(super) fn close(&mut self, wakers: &mut Wakers) {
         self.closed = true;
-        let waiters = self
-            .sides
-            .iter_mut()
-            .flat_map(|side| side.waiters.drain(..));
-        wakers
-            .0
-            .extend(waiters.map(|waker| (waker, Reason::Shutdown)));
+        for side in &mut self.sides {
+            wakers.add(&mut side.waiters, Reason::Shutdown);
+        }
     }
 
     fn reason(&self, direction: Direction) -> Reason {

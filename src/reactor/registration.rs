@@ -7,8 +7,8 @@ use std::task::{Context, Poll, ready};
 pub(crate) use polling::AsSource;
 use polling::{Event, PollMode};
 
-use super::Reactor;
 use super::readiness::{Direction, Readiness, shut_down};
+use super::{Reactor, Wakers};
 use crate::util::sync::Mutex;
 use crate::{poll_budget, trace};
 
@@ -84,6 +84,10 @@ impl<T: AsSource> Registration<T> {
                         .poller
                         .modify(self.io().source(), readiness.interest(self.key))?;
                 }
+                let mut crowd = Wakers::default();
+                readiness.thin_out(direction, &mut crowd);
+                drop(readiness);
+                crowd.wake_all();
                 return Poll::Pending;
             };
             drop(readiness);

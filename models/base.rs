@@ -1,0 +1,149 @@
+//! What `util/sync.rs` uses in place of `std`. Time stands still here: a wait with a zero timeout
+//! lets the other threads run, and any other timeout never ends.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{LazyLock, LockResult, TryLockError};
+use std::time::{Duration, Instant};
+
+pub(crate) use loom::cell::UnsafeCell;
+pub(crate) use loom::sync::{RwLock, atomic};
+
+pub(crate) use super::poller::{Events, Poller};
+
+pub(crate) mod channel {
+    pub(crate) use crate::models::channel::*;
+}
+
+pub(crate) fn real_now() -> Instant {
+    static NOW: LazyLock<Instant> = LazyLock::new(Instant::now);
+    *NOW
+}
+
+macro_rules! local_key {
+    ($kind:ty, $value:expr) => {{
+        loom::thread_local!(static KEY: $kind = $value);
+        &KEY
+    }};
+}
+pub(crate) use local_key;
+
+#[derive(Debug, Default)]
+pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+
+/// Knows its mutex, so that a wait which times out can lock it again.
+pub(crate) struct MutexGuard<'a, T>(loom::sync::MutexGuard<'a, T>, &'a Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
+        Ok(MutexGuard(self.0.lock().unwrap(), self))
+    }
+
+    pub(crate) fn try_lock(&self) -> Result<MutexGuard<'_, T>, TryLockError<()>> {
+        let guard = self.0.try_lock().map_err(|_| TryLockError::WouldBlock)?;
+        Ok(MutexGuard(guard, self))
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Condvar(loom::sync::Condvar);
+
+pub(crate) struct Waited(bool);
+
+impl Waited {
+    pub(crate) fn timed_out(&self) -> bool {
+        self.0
+    }
+}
+
+impl Condvar {
+    pub(crate) fn new() -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn notify_one(&self) {
+        self.0.notify_one();
+    }
+
+    pub(crate) fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
+        Ok(MutexGuard(self.0.wait(guard.0).unwrap(), guard.1))
+    }
+
+    pub(crate) fn wait_timeout<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+        timeout: Duration,
+    ) -> LockResult<(MutexGuard<'a, T>, Waited)> {
+        if !timeout.is_zero() {
+            return Ok((self.wait(guard).ok().unwrap(), Waited(false)));
+        }
+        let mutex = guard.1;
+        drop(guard);
+        loom::thread::yield_now();
+        Ok((mutex.lock().ok().unwrap(), Waited(true)))
+    }
+}
+
+pub(crate) mod thread {
+    pub(crate) use loom::thread::{LocalKey, Thread, ThreadId, current};
+
+    /// loom's own stacks are too small for a worker.
+    const STACK_BYTES: usize = 1 << 16;
+
+    pub(crate) struct Builder;
+
+    pub(crate) struct JoinHandle<T>(loom::thread::JoinHandle<T>);
+
+    impl Builder {
+        pub(crate) fn new() -> Self {
+            Self
+        }
+
+        pub(crate) fn name(self, _name: String) -> Self {
+            self
+        }
+
+        pub(crate) fn stack_size(self, _bytes: usize) -> Self {
+            self
+        }
+
+        pub(crate) fn spawn(
+            self,
+            body: impl FnOnce() + Send + 'static,
+        ) -> std::io::Result<JoinHandle<()>> {
+            let builder = loom::thread::Builder::new().stack_size(STACK_BYTES);
+            builder.spawn(body).map(JoinHandle)
+        }
+    }
+
+    impl<T> JoinHandle<T> {
+        pub(crate) fn is_finished(&self) -> bool {
+            false
+        }
+
+        pub(crate) fn thread(&self) -> &Thread {
+            self.0.thread()
+        }
+
+        pub(crate) fn join(self) -> std::thread::Result<T> {
+            self.0.join()
+        }
+    }
+}

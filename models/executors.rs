@@ -1,0 +1,168 @@
+//! The races of whole runtimes: parking, searching, shutdown and the blocking pool.
+
+use std::future::poll_fn;
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use loom::thread;
+
+use super::reactor::{Socket, transfer};
+use super::{Count, explore, wait_for};
+use crate::reactor::Direction;
+use crate::util::Signal;
+use crate::{Runtime, spawn};
+
+/// Leaves the rest of a model, which is its runtime's shutdown, to the models for that.
+fn conclude(result: i32) {
+    assert_eq!(result, 7);
+    loom::skip_branch();
+}
+
+/// Guard: the fences in `Single::may_sleep` and `Single::unpark`.
+#[test]
+fn a_task_pushed_while_the_only_thread_parks_runs() {
+    explore(None, || {
+        let runtime = Runtime::single_threaded().unwrap();
+        let handle = runtime.handle().clone();
+        let ran = Count::default();
+        let mut spawning = None;
+        runtime.block_on(poll_fn(|cx| {
+            let (handle, count, root) = (handle.clone(), ran.clone(), cx.waker().clone());
+            let task = async move { (count.add(), root.wake()) };
+            spawning.get_or_insert_with(|| thread::spawn(move || drop(handle.spawn(task))));
+            match ran.get() {
+                0 => Poll::Pending,
+                _ => Poll::Ready(()),
+            }
+        }));
+        spawning.unwrap().join().unwrap();
+    });
+}
+
+/// Guard: `Worker::sleep` looks for work once more after it has said that it sleeps.
+#[test]
+fn a_task_pushed_while_a_worker_parks_runs() {
+    explore(Some(4), || {
+        let runtime = Runtime::multi_threaded(1).unwrap();
+        conclude(wait_for(runtime.spawn(async { 7 })).unwrap());
+    });
+}
+
+/// Guard: `Idle::start_working` sees that someone is on watch, who steals even a lone task.
+#[test]
+fn a_task_that_blocks_on_one_in_its_own_queue_finishes() {
+    explore(Some(2), || {
+        let runtime = Runtime::multi_threaded(2).unwrap();
+        let blocker = runtime.spawn(async { wait_for(spawn(async { 7 })) });
+        conclude(wait_for(blocker).unwrap().unwrap());
+    });
+}
+
+/// Guard: as above. The second push finds a searcher and wakes nobody, and that searcher quits.
+#[test]
+fn a_task_that_blocks_on_one_from_outside_finishes() {
+    explore(Some(2), || {
+        let runtime = Runtime::multi_threaded(2).unwrap();
+        let signal = Arc::new(Signal::default());
+        let awaited = Arc::clone(&signal);
+        let blocker = runtime.spawn(async move {
+            awaited.wait(None);
+            7
+        });
+        runtime.spawn(async move { signal.raise() });
+        conclude(wait_for(blocker).unwrap());
+    });
+}
+
+/// Guard: a worker that leaves the poller frees it in `Idle::start_searching`, and the watch takes
+/// it over.
+#[test]
+fn a_task_that_blocks_on_a_socket_finishes() {
+    explore(Some(2), || {
+        let runtime = Runtime::multi_threaded(2).unwrap();
+        let reactor = Arc::clone(runtime.handle().reactor());
+        let socket = Socket::new(io::stdin(), Arc::clone(&reactor)).unwrap();
+        let shared = Arc::clone(&reactor);
+        let blocker = runtime.spawn(async move {
+            wait_for(transfer(&socket, &shared, Direction::Read));
+            7
+        });
+        reactor.poller.make_ready(Direction::Read);
+        conclude(wait_for(blocker).unwrap());
+    });
+}
+
+/// Guard: `Injector::push` refuses once it is closed, and `Task::start` then cancels.
+#[test]
+fn a_spawn_during_shutdown_resolves_and_is_dropped_once() {
+    for workers in [false, true] {
+        explore(Some(2), move || {
+            let runtime = match workers {
+                true => Runtime::multi_threaded(1).unwrap(),
+                false => Runtime::single_threaded().unwrap(),
+            };
+            let (handle, drops) = (runtime.handle().clone(), Count::default());
+            let held = drops.on_drop();
+            let spawning = thread::spawn(move || {
+                wait_for(handle.spawn(async move {
+                    let _held = held;
+                    std::future::pending::<()>().await;
+                }))
+            });
+            drop(runtime);
+            assert!(spawning.join().unwrap().unwrap_err().is_cancelled());
+            assert_eq!(drops.get(), 1);
+        });
+    }
+}
+
+/// Guard: `Executor::cancel_all` cancels the owned tasks, which a refused wake relies on.
+#[test]
+fn a_wake_during_shutdown_resolves_and_is_dropped_once() {
+    explore(None, || {
+        let runtime = Runtime::single_threaded().unwrap();
+        let (drops, kept) = (Count::default(), Arc::new(Mutex::new(None)));
+        let (held, keep) = (drops.on_drop(), Arc::clone(&kept));
+        let task = runtime.spawn(poll_fn(move |cx| {
+            let _ = &held;
+            *keep.lock().unwrap() = Some(cx.waker().clone());
+            Poll::<()>::Pending
+        }));
+        runtime.tick(Duration::MAX);
+        let waker: Waker = kept.lock().unwrap().take().unwrap();
+        let waking = thread::spawn(move || waker.wake());
+        drop(runtime);
+        assert_eq!(drops.get(), 1);
+        assert!(wait_for(task).unwrap_err().is_cancelled());
+        waking.join().unwrap();
+    });
+}
+
+/// Guard: `Task::suspend` aborts a task that finds `Owned` closed.
+#[test]
+fn a_poll_that_outlasts_the_shutdown_is_still_dropped_once() {
+    explore(Some(3), || {
+        let runtime = Runtime::multi_threaded(1).unwrap();
+        let drops = Count::default();
+        let held = drops.on_drop();
+        let task = runtime.spawn(async move {
+            let _held = held;
+            std::future::pending::<()>().await;
+        });
+        runtime.shutdown_timeout(Duration::ZERO);
+        assert!(wait_for(task).unwrap_err().is_cancelled());
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+/// Guard: a thread in `Pool::work` retires only if it is not counted on.
+#[test]
+fn a_job_that_arrives_as_the_last_thread_retires_runs() {
+    explore(Some(3), || {
+        let runtime = Runtime::builder().max_blocking_threads(1).build().unwrap();
+        let first = wait_for(runtime.spawn_blocking(|| 6)).unwrap();
+        conclude(wait_for(runtime.spawn_blocking(move || first + 1)).unwrap());
+    });
+}

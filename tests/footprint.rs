@@ -1,0 +1,113 @@
+//! What a runtime takes from its process, and gives back. These counts are the whole process's, so
+//! there is one test, in a program of its own.
+
+#![cfg(target_os = "linux")]
+
+use std::alloc::System;
+use std::time::{Duration, Instant};
+
+use futures_lite::AsyncReadExt;
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use unpolled::net::{TcpListener, TcpStream};
+use unpolled::time::sleep;
+use unpolled::{Runtime, block_on, spawn, spawn_blocking, yield_now};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+fn count(of: &str) -> usize {
+    std::fs::read_dir(format!("/proc/self/{of}"))
+        .unwrap()
+        .count()
+}
+
+fn live_bytes() -> usize {
+    let stats = ALLOCATOR.stats();
+    stats.bytes_allocated - stats.bytes_deallocated
+}
+
+async fn park_a_timer_and_a_socket() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut stream = TcpStream::connect(listener.local_addr().unwrap())
+        .await
+        .unwrap();
+    spawn(async move { (stream.read(&mut [0]).await, listener) });
+    spawn(sleep(Duration::MAX));
+    sleep(Duration::from_micros(50)).await;
+}
+
+fn a_single_threaded_runtime_starts_no_thread() {
+    let before = count("task");
+    let runtime = Runtime::single_threaded().unwrap();
+    runtime.block_on(park_a_timer_and_a_socket());
+    runtime.tick(Duration::ZERO);
+    assert_eq!(count("task"), before);
+}
+
+fn a_task_is_one_allocation_and_a_wake_is_none() {
+    async fn batch() {
+        for _ in 0..1000 {
+            spawn(yield_now()).await.unwrap();
+        }
+    }
+    block_on(async {
+        batch().await;
+        let region = Region::new(ALLOCATOR);
+        batch().await;
+        assert_eq!(region.change().allocations, 1000);
+    });
+}
+
+fn dropped_runtimes_leave_nothing_behind() {
+    let cycle = |n: usize| {
+        let runtime = match n % 3 {
+            0 => Runtime::single_threaded().unwrap(),
+            workers => Runtime::multi_threaded(workers).unwrap(),
+        };
+        runtime.block_on(async {
+            park_a_timer_and_a_socket().await;
+            spawn_blocking(|| ());
+        });
+    };
+    let threads = count("task");
+    (0..3).for_each(cycle); // the standard library keeps a few bytes for good
+    let before = (count("fd"), live_bytes());
+    (0..1000).for_each(cycle);
+    assert_eq!((count("fd"), live_bytes()), before);
+    // The kernel lists a thread for a moment after it has been joined.
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while count("task") != threads {
+        assert!(Instant::now() < deadline, "a thread was left");
+    }
+}
+
+fn an_idle_runtime_does_not_wake() {
+    let sleeps = || -> u64 {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap();
+        let statuses = threads
+            .map(|thread| std::fs::read_to_string(thread.unwrap().path().join("status")).unwrap());
+        let field = |line: &str| {
+            line.strip_prefix("voluntary_ctxt_switches:\t")?
+                .parse::<u64>()
+                .ok()
+        };
+        statuses
+            .filter_map(|status| status.lines().find_map(field))
+            .sum()
+    };
+    let runtime = Runtime::multi_threaded(3).unwrap();
+    runtime.block_on(park_a_timer_and_a_socket());
+    std::thread::sleep(Duration::from_millis(100));
+    let (before, cpu) = (sleeps(), cpu_time::ProcessTime::now());
+    std::thread::sleep(Duration::from_millis(300));
+    assert!(cpu.elapsed() < Duration::from_millis(30));
+    assert!(sleeps() - before <= 10);
+}
+
+#[test]
+fn a_runtime_takes_only_what_it_needs_and_gives_it_all_back() {
+    a_single_threaded_runtime_starts_no_thread();
+    a_task_is_one_allocation_and_a_wake_is_none();
+    dropped_runtimes_leave_nothing_behind();
+    an_idle_runtime_does_not_wake();
+}

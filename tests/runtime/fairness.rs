@@ -1,0 +1,173 @@
+//! No task, however greedy, keeps the others from being served.
+
+use std::future::poll_fn;
+use std::io::Write;
+use std::sync::mpsc;
+use std::task::Poll;
+use std::thread;
+
+use futures_lite::{AsyncReadExt, AsyncWriteExt};
+use unpolled::time::{interval, sleep, timeout};
+use unpolled::{Runtime, block_on, spawn, yield_now};
+
+use crate::support::*;
+
+/// Runs the future on two workers that have had the time to fall asleep, many times over.
+fn on_idle_workers<F: Future<Output = ()> + Send + 'static>(test: fn() -> F) {
+    guarded(move || {
+        let runtime = Runtime::multi_threaded(2).unwrap();
+        for pause in 0..20 {
+            thread::sleep(ms(pause % 4));
+            runtime.block_on(runtime.spawn(test())).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_blocked_worker_stalls_no_timer() {
+    on_idle_workers(|| async {
+        let (sender, rang) = mpsc::channel();
+        spawn(async move {
+            sleep(ms(5)).await;
+            sender.send(()).unwrap();
+        });
+        // Woken by a timer, this runs on the worker that had the poller.
+        sleep(ms(2)).await;
+        rang.recv().unwrap();
+    });
+}
+
+#[test]
+fn a_blocked_worker_stalls_no_socket() {
+    on_idle_workers(|| async {
+        let (near, mut far) = tcp_pair().await;
+        let (sender, heard) = mpsc::channel();
+        spawn(async move { sender.send(far.read(&mut [0; 8]).await.unwrap()) });
+        sleep(ms(2)).await;
+        near.try_write(b"abc").unwrap();
+        assert_eq!(heard.recv(), Ok(3));
+    });
+}
+
+#[test]
+fn a_woken_task_does_not_wait_behind_the_blocked_task_that_woke_it() {
+    on_idle_workers(|| async {
+        let (ask, asked) = async_channel::bounded(1);
+        let (reply, replied) = mpsc::channel();
+        spawn(async move { reply.send(asked.recv().await.unwrap()) });
+        sleep(ms(2)).await;
+        ask.try_send(7).unwrap();
+        assert_eq!(replied.recv(), Ok(7));
+    });
+}
+
+#[test]
+fn tasks_that_never_rest_starve_neither_timers_nor_other_threads() {
+    as_task(|| async {
+        spawn(poll_fn(|cx| {
+            cx.waker().wake_by_ref();
+            Poll::<()>::Pending
+        }));
+        let (there, back) = (async_channel::bounded(1), async_channel::bounded(1));
+        there.0.try_send(()).unwrap();
+        for (sender, receiver) in [(there.0, back.1), (back.0, there.1)] {
+            spawn(async move {
+                while receiver.recv().await.is_ok() && sender.send(()).await.is_ok() {}
+            });
+        }
+        let mut ticker = interval(ms(2));
+        for _ in 0..5 {
+            ticker.tick().await;
+        }
+        assert_eq!(unpolled::spawn_blocking(|| 7).await.unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_root_future_that_never_rests_starves_no_task() {
+    on_each(|runtime| {
+        let task = runtime.spawn(sleep(ms(2)));
+        runtime.block_on(async {
+            while !task.is_finished() {
+                yield_now().await;
+            }
+        });
+    });
+}
+
+#[test]
+fn a_ready_socket_is_served_within_512_polls_of_a_yielder() {
+    for builder in builders().into_iter().take(2) {
+        let runtime = builder.build().unwrap();
+        let yields = runtime.spawn(async {
+            let (near, mut far) = tcp_pair().await;
+            let reader = spawn(async move { far.read(&mut [0]).await });
+            for _ in 0..1000 {
+                yield_now().await;
+            }
+            near.into_std().unwrap().write_all(b"!").unwrap();
+            let mut yields = 0;
+            while !reader.is_finished() {
+                yield_now().await;
+                yields += 1;
+            }
+            yields
+        });
+        let yields = runtime.block_on(yields).unwrap();
+        // Elsewhere a write to loopback may return before it has arrived.
+        assert!(yields <= 512 || cfg!(not(target_os = "linux")), "{yields}");
+    }
+}
+
+#[test]
+fn a_timeout_fires_over_a_socket_that_is_always_ready_and_a_sibling_advances() {
+    as_task(|| async {
+        let (mut near, mut far) = tcp_pair().await;
+        near.write_all(&[0; 60_000]).await.unwrap();
+        let sibling = spawn(async {});
+        let endless = async {
+            loop {
+                far.read_exact(&mut [0]).await.unwrap();
+                near.write_all(&[0]).await.unwrap();
+            }
+        };
+        assert!(timeout(ms(20), endless).await.is_err());
+        sibling.await.unwrap();
+    });
+}
+
+#[test]
+fn the_budget_ends_a_poll_after_128_operations() {
+    block_on(async {
+        let sibling = spawn(async {});
+        let mut operations = 0;
+        while !sibling.is_finished() {
+            poll_fn(unpolled::poll_budget).await;
+            operations += 1;
+        }
+        assert_eq!(operations, 129);
+    });
+}
+
+/// Each visit to the poller reads its event descriptor, which Linux counts.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_yield_makes_no_system_call() {
+    fn reads() -> Option<u32> {
+        let counts = std::fs::read_to_string("/proc/thread-self/io").ok()?;
+        counts
+            .lines()
+            .find_map(|line| line.strip_prefix("syscr: ")?.parse().ok())
+    }
+    block_on(async {
+        let _sockets = tcp_pair().await;
+        let (before, began) = (reads(), std::time::Instant::now());
+        for _ in 0..100_000 {
+            yield_now().await;
+        }
+        // One visit per 448 polls or 250 µs, of at most two reads.
+        let allowed = 2 * (100_000 / 448 + began.elapsed().div_duration_f32(ms(1) / 4) as u32) + 9;
+        let counted = reads().zip(before).map(|(after, before)| after - before);
+        assert!(counted.is_none_or(|reads| reads <= allowed), "{counted:?}");
+    });
+}

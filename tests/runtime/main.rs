@@ -1,0 +1,12 @@
+//! The runtime, tested by behaviour. No test here measures speed: a deadline only tells "soon"
+//! from "never".
+
+mod blocking;
+mod fairness;
+mod hosting;
+mod shutdown;
+mod sockets;
+mod stress;
+mod support;
+mod tasks;
+mod timers;

@@ -1,0 +1,212 @@
+//! Taking a runtime apart, from anywhere and with anything left in it.
+
+use std::process::Command;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+
+use futures_lite::AsyncReadExt;
+use futures_lite::future::poll_once;
+use unpolled::time::sleep;
+use unpolled::{Runtime, block_on, spawn, spawn_blocking, yield_now};
+
+use crate::support::*;
+
+#[test]
+fn every_future_is_dropped_once_and_every_handle_resolves() {
+    on_each(|runtime| {
+        let drops = Count::default();
+        let (held, sleeping, busy) = (drops.on_drop(), drops.on_drop(), drops.on_drop());
+        let mut tasks = vec![
+            runtime.spawn(hold(held)),
+            runtime.spawn(async move { (sleep(NEVER).await, drop(sleeping)).0 }),
+            runtime.spawn(async move {
+                let _busy = busy;
+                loop {
+                    yield_now().await;
+                }
+            }),
+        ];
+        runtime.block_on(sleep(ms(2)));
+        tasks.push(runtime.spawn(hold(drops.on_drop())));
+        let handle = runtime.handle().clone();
+        drop(runtime);
+        assert_eq!(drops.get(), 4);
+
+        let late = drops.on_drop();
+        tasks.push(handle.spawn(hold(drops.on_drop())));
+        tasks.push(handle.spawn_blocking(|| drop(late)));
+        assert_eq!(drops.get(), 6);
+        for task in tasks {
+            assert!(block_on(task).unwrap_err().is_cancelled());
+        }
+    });
+}
+
+#[test]
+fn a_waker_is_harmless_during_and_after_the_drop() {
+    on_each(|runtime| {
+        let (sender, wakers) = async_channel::bounded(1);
+        let drops = Count::default();
+        let held = drops.on_drop();
+        runtime.spawn(async move {
+            sender.try_send(own_waker().await).unwrap();
+            hold(held).await;
+        });
+        let wakers = runtime.block_on(async { [wakers.recv().await.unwrap(), own_waker().await] });
+        let seen = drops.clone();
+        let pester = thread::spawn(move || {
+            let wake = || wakers.clone().into_iter().for_each(|waker| waker.wake());
+            while seen.get() == 0 {
+                wake();
+                thread::yield_now();
+            }
+            (0..1000).for_each(|_| wake());
+        });
+        drop(runtime);
+        pester.join().unwrap();
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+#[test]
+fn outsiders_that_wait_are_woken_with_a_defined_result() {
+    use futures_lite::future::block_on as outside;
+    on_each(|runtime| {
+        let (_near, mut far) = runtime.block_on(tcp_pair());
+        let mut timer = sleep(NEVER);
+        runtime.block_on(poll_once(&mut timer));
+        let task = runtime.spawn(hold(()));
+        thread::scope(|scope| {
+            let read = scope.spawn(|| outside(far.read(&mut [0])));
+            let join = scope.spawn(|| outside(task));
+            scope.spawn(|| outside(timer));
+            thread::sleep(ms(10));
+            drop(runtime);
+            let error = read.join().unwrap().unwrap_err();
+            assert!(error.to_string().contains("has shut down"));
+            assert!(join.join().unwrap().unwrap_err().is_cancelled());
+        });
+    });
+}
+
+#[test]
+fn destructors_may_spawn_wake_abort_and_panic() {
+    on_each(|runtime| {
+        let drops = Count::default();
+        let (victim, waker) = (
+            runtime.spawn(hold(drops.on_drop())),
+            runtime.block_on(own_waker()),
+        );
+        let (child, job) = (drops.on_drop(), drops.on_drop());
+        for destructor in [
+            OnDrop::new(move || drop(spawn(hold(child)))),
+            OnDrop::new(move || drop(spawn_blocking(|| drop(job)))),
+            OnDrop::new(move || waker.wake()),
+            OnDrop::new(move || victim.abort()),
+            OnDrop::new(|| fail()),
+        ] {
+            runtime.spawn(hold((destructor, drops.on_drop())));
+        }
+        runtime.block_on(sleep(ms(2)));
+        drop(runtime);
+        assert_eq!(drops.get(), 8);
+    });
+}
+
+#[test]
+fn a_long_chain_of_tasks_that_hold_each_other_is_dropped_without_recursion() {
+    on_each(|runtime| {
+        let drops = Count::default();
+        let mut last = runtime.spawn(hold(drops.on_drop()));
+        for _ in 0..50_000 {
+            last = runtime.spawn(async { _ = last.await });
+        }
+        runtime.block_on(runtime.spawn(yield_now())).unwrap();
+        drop((last, runtime));
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+#[test]
+fn a_runtime_can_be_dropped_in_a_task_of_another() {
+    as_task(|| async {
+        for builder in builders() {
+            let (inner, drops) = (builder.build().unwrap(), Count::default());
+            inner.spawn(hold(drops.on_drop()));
+            drop(inner);
+            assert_eq!(drops.get(), 1);
+            spawn(sleep(ms(1))).await.unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_runtime_can_be_dropped_in_its_own_task_and_its_own_job() {
+    guarded(|| {
+        for workers in [1, 2] {
+            let runtimes = [0, 1].map(|_| Runtime::multi_threaded(workers).unwrap());
+            let drops = Count::default();
+            for runtime in &runtimes {
+                runtime.spawn(hold(drops.on_drop()));
+            }
+            let [first, second] = runtimes;
+            let task = first.handle().clone().spawn(async { drop(first) });
+            let job = second.handle().clone().spawn_blocking(|| drop(second));
+            block_on(task).unwrap();
+            block_on(job).unwrap();
+            assert_eq!(drops.get(), 2);
+        }
+    });
+}
+
+#[test]
+fn a_timed_shutdown_names_what_was_left_which_is_dropped_when_it_returns() {
+    guarded(|| {
+        let runtime = Runtime::multi_threaded(2).unwrap();
+        let (gate, drops) = (Arc::new(Mutex::new(())), Count::default());
+        let (sender, started) = mpsc::channel();
+        let closed = gate.lock().unwrap();
+        let (shared, held) = (Arc::clone(&gate), drops.on_drop());
+        let stick = move || {
+            sender.send(()).unwrap();
+            drop(shared.lock());
+        };
+        let line = line!() + 1;
+        let job = runtime.spawn_blocking(stick.clone());
+        let task = runtime.spawn(async move { (stick(), hold(held).await) });
+        assert_eq!(started.iter().take(2).count(), 2);
+
+        let left = runtime.shutdown_timeout(ms(20));
+        let lines = [left.blocking_jobs(), left.tasks()]
+            .map(|sites| Vec::from_iter(sites.iter().map(|site| site.line())));
+        assert_eq!(lines, [[line], [line + 1]]);
+        assert!(left.to_string().contains(&format!("{}:{line}", file!())));
+
+        drop(closed);
+        block_on(job).unwrap();
+        assert!(block_on(task).unwrap_err().is_cancelled());
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+#[test]
+fn a_process_that_panics_exits_despite_a_stuck_job_and_task() {
+    const CHILD: &str = "UNPOLLED_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        let runtime = Runtime::multi_threaded(1).unwrap();
+        runtime.spawn_blocking(|| thread::sleep(NEVER));
+        runtime.spawn(async { thread::sleep(NEVER) });
+        thread::sleep(ms(10));
+        panic!("main gives up");
+    }
+    guarded(|| {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let output = child
+            .arg("a_process_that_panics_exits")
+            .env(CHILD, "1")
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(101));
+        assert!(String::from_utf8_lossy(&output.stdout).contains("main gives up"));
+    });
+}
