@@ -7,6 +7,7 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
+use std::time::Duration;
 
 use futures_lite::AsyncReadExt;
 use unpolled::{Runtime, net, trace};
@@ -59,7 +60,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let handle = runtime.handle().clone();
     thread::spawn(move || {
         while !handle.trace().unwrap().to_string().contains("sleeps") {
-            thread::yield_now();
+            thread::sleep(Duration::from_millis(1));
         }
         println!(
             "While the thread sleeps, there are {}\n",

@@ -92,6 +92,7 @@ function replay() {
       case "register":
         break;
       default: // a poll has ended
+        if (event.long && task.moments.length) task.moments.at(-1).long = true;
         if (event.kind === "pending") become("waiting", { waits: event.waits });
         else if (event.kind === "requeued") enqueue();
         else if (event.kind === "lost") become("stuck");

@@ -2,6 +2,8 @@
 
 /** The most that a list shows, so that the page stays small whatever the trace. */
 const MAX_ROWS = 40;
+/** The same for each of several queues, which must share a panel. */
+const MAX_IN_SHARED_QUEUE = 4;
 const PLAY_PERIOD_MS = 900;
 
 const byId = id => document.getElementById(id);
@@ -16,9 +18,9 @@ function element(tag, className, ...children) {
 
 const faint = text => element("div", "faint", text);
 
-function capped(items, render) {
-  const shown = items.slice(0, MAX_ROWS).map(render);
-  return items.length > MAX_ROWS ? [...shown, faint(`and ${(items.length - MAX_ROWS).toLocaleString("en")} more`)] : shown;
+function capped(items, render, limit = MAX_ROWS) {
+  const shown = items.slice(0, limit).map(render);
+  return items.length > limit ? [...shown, faint(`and ${(items.length - limit).toLocaleString("en")} more`)] : shown;
 }
 
 function chip(task, status, event) {
@@ -28,21 +30,22 @@ function chip(task, status, event) {
 }
 
 const QUEUE_NAMES = {
-  "run queue": "next to be polled first",
-  "block_on": "woken, for its own thread",
-  "injector": "from outside, for any worker",
+  "run queue": "oldest first",
+  "block_on": "the main future",
+  "injector": "for any worker",
 };
 
 function showQueues(queued, event) {
   const workers = threads.filter(thread => thread.worker !== null).slice(0, MAX_ROWS);
-  const queues = new Map((trace.single ? ["run queue"] : workers.map(worker => worker.name)).map(name => [name, []]));
+  const queues = new Map(workers.map(worker => [worker.name, []]));
   for (const entry of queued.sort((a, b) => a.moment.step - b.moment.step)) {
     if (!queues.has(entry.moment.queue)) queues.set(entry.moment.queue, []);
     queues.get(entry.moment.queue).push(entry.task);
   }
-  byId("queues").replaceChildren(...capped([...queues], ([name, waiting]) => waiting.length
-    ? element("div", "group", faint(QUEUE_NAMES[name] ?? name), ...capped(waiting, task => chip(task, "queued", event)))
-    : element("div", "group", faint(trace.single ? "empty" : `${name}: empty`))));
+  const chips = line => capped(line, task => chip(task, "queued", event), trace.single ? MAX_ROWS : MAX_IN_SHARED_QUEUE);
+  byId("queues").replaceChildren(...capped([...queues], ([name, line]) =>
+    element("div", "group", faint(line.length ? QUEUE_NAMES[name] ?? name : `${name}: empty`), ...chips(line))));
+  if (!queues.size) byId("queues").append(faint("empty"));
 }
 
 function showThreads(event) {
@@ -50,7 +53,7 @@ function showThreads(event) {
   byId("threads").replaceChildren(...capped(known, thread => {
     const moment = at(thread.moments, event.step);
     const doing = moment?.task ? chip(moment.task, "running", event)
-      : moment?.status === "asleep" ? `(${spanLabel(moment)})` : "(between polls)";
+      : moment?.status === "asleep" ? spanLabel(moment) : "between polls";
     return element("div", "group", faint(thread.worker === null ? `thread ${thread.name}` : thread.name), doing);
   }));
 }
@@ -83,7 +86,7 @@ function showFuture(task, step) {
     .map(index => Object.assign(element("div", "note", `// ${task.notes[index].text}`), { title: task.notes[index].text }));
   const shown = [...task.machines].map(([index, reports]) => showEnum(index, at(reports, step)));
   const unseen = task.origin === "job" ? "A blocking job is a closure, with no states."
-    : "It reports no states. The enum behind an async block is the compiler's, and cannot be seen from outside; a hand-written one can call trace::state.";
+    : "It reports no states. An async block is an enum too, but the compiler keeps that one to itself. A hand-written future shows here if it calls trace::state.";
   byId("futures").replaceChildren(shown.length ? element("div", "enums", ...shown) : faint(unseen), ...notes);
 }
 

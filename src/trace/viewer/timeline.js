@@ -3,7 +3,7 @@
 
 const GUTTER = 130, AXIS = 20, THREAD_ROW = 22, TASK_ROW = 32, BAR = 15;
 /** The width of an event when the page opens, in pixels. */
-const EVENT_WIDTH = 18;
+const EVENT_WIDTH = 25;
 /** With more wakes in view than this, only the current one is drawn. */
 const MAX_ARROWS = 200;
 
@@ -126,7 +126,7 @@ class Timeline {
     if (inView[1] - inView[0] <= MAX_ARROWS) arrows.slice(...inView).forEach(arrow => this.drawArrow(arrow, false));
     // What has not happened yet is veiled.
     const cursor = this.x(this.step);
-    pen.globalAlpha = 0.6;
+    pen.globalAlpha = 0.5;
     this.box(colours.card, Math.max(cursor, 0), 0, width, height);
     pen.globalAlpha = 1;
     this.box(colours.accent, cursor - 1, 0, 2, height);
@@ -156,7 +156,8 @@ class Timeline {
       const x = GUTTER + 4 + (position - this.from) * this.plotWidth / this.span;
       const ns = this.byTime ? position + events[0].ns : events[this.stepAt(position)].ns;
       this.box(colours.line, x, 4, 1, AXIS - 4);
-      this.label(`${(ns / 1e6).toFixed(gap < 1000 && this.byTime ? 4 : 3)} ms`, colours.faint, x, x + 105, AXIS / 2 + 1);
+      const text = `${(ns / 1e6).toFixed(gap < 1000 && this.byTime ? 4 : 3)} ms`;
+      if (x + pen.measureText(text).width + 4 < this.width) this.label(text, colours.faint, x, x + 105, AXIS / 2 + 1);
     }
   }
 
@@ -164,7 +165,7 @@ class Timeline {
     const { colours } = this;
     const y = this.y(lane);
     this.spans(lane.moments, first, last, (moment, left, right) => {
-      const colour = colours[moment.status];
+      const colour = colours[moment.long ? "stuck" : moment.status];
       if (!colour) return;
       this.box(colour, left, y, Math.max(right - left - 0.5, 1.5), BAR);
       const solid = moment.status === "running" || moment.status === "stuck";
@@ -237,7 +238,7 @@ class Timeline {
     const width = pen.measureText(text).width;
     if (width > room) text = `${text.slice(0, Math.floor(text.length * room / width) - 2)}…`;
     pen.fillStyle = colour;
-    if (text.length > 3 || width <= room) pen.fillText(text, left + 4, y);
+    if (text.length > 5 || width <= room) pen.fillText(text, left + 4, y);
   }
 }
 

@@ -21,6 +21,8 @@ function duration(ns) {
   return ns < 1e9 ? `${(ns / 1e6).toFixed(1)} ms` : `${(ns / 1e9).toFixed(2)} s`;
 }
 
+const theThread = thread => thread.worker === null ? words`The thread ${thread}` : words`${{ name: `Worker ${thread.worker}` }}`;
+
 const listWaits = waits => waits.map(([, text]) => text).join(", or ");
 
 const WHO_KEEPS_THE_WAKER = {
@@ -70,7 +72,7 @@ function describePoll({ task, thread, number, arrow }) {
   if (task.origin === "job") {
     return [words`The pool's thread ${thread} runs ${task}.`, words`A blocking job runs to its end in one go.`];
   }
-  const sentence = words`The thread ${thread} polls ${task}${number === 1 ? " for the first time" : ` (poll ${number})`}.`;
+  const sentence = words`${theThread(thread)} polls ${task}${number === 1 ? " for the first time" : ` (poll ${number})`}.`;
   if (number === 1) {
     return [sentence, words`|poll| is a plain function call, with a |Waker| as its argument. The future runs until it is done or has to wait; nothing can interrupt it.`];
   }
@@ -107,7 +109,7 @@ function describeKind(event) {
     case "ready": return [words`${task} returns |Ready|: it is finished.`,
       words`Its output goes to whoever awaits it, and it is never polled again.`];
     case "panicked": return [words`${task} panics.`, words`The panic is caught and passed to whoever awaits it. Other tasks go on.`];
-    case "drop": return [words`The thread ${thread} drops ${task} instead of polling it.`,
+    case "drop": return [words`${theThread(thread)} drops ${task} instead of polling it.`,
       words`To cancel a future is to drop it. Its destructors close what it had open.`];
     case "cancelled": return [words`${task} has been cancelled.`, words`Its |JoinHandle| resolves to an error that says so.`];
     case "steal": return [words`The idle ${thread} steals ${task} from the queue of worker ${event.victim}.`,
@@ -115,11 +117,11 @@ function describeKind(event) {
     case "register": return [words`${task} registers socket ${event.socket} with the reactor.`,
       words`From now on the operating system's poller (epoll, kqueue or IOCP) reports when this socket can be read or written.`];
     case "note": return [words`${task} notes: ${code(event.text)}`, words`The program wrote this with |trace::note|.`];
-    case "park": return [words`The thread ${thread} has nothing to poll, and sleeps${event.reactor ? " in the reactor" : ""}.`,
+    case "park": return [words`${theThread(thread)} has nothing to poll, and sleeps${event.reactor ? " in the reactor" : ""}.`,
       event.reactor
-        ? words`One system call waits for every socket and timer at once. This is the only place where an async program blocks.`
+        ? words`One system call waits for every socket and timer at once. This is the one place where an async program should block.`
         : words`It uses no CPU until there is work for it. One thread at a time sleeps in the reactor.`];
-    case "unpark": return [words`The thread ${thread} is up again, after ${duration(event.took)}.`,
+    case "unpark": return [words`${theThread(thread)} is up again, after ${duration(event.took)}.`,
       event.reactor
         ? words`A socket is ready, a timer is due, or another thread has called. The reactor now calls the wakers that this concerns.`
         : words`Another thread has work for it, or it is checking that no task is held up behind a long poll.`];

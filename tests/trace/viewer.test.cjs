@@ -1,0 +1,158 @@
+// Drives the pages in headless Chromium. `.ci/trace` writes them to UNPOLLED_PAGES and runs this.
+
+const assert = require("node:assert/strict");
+const path = require("node:path");
+const { after, before, test } = require("node:test");
+const { pathToFileURL } = require("node:url");
+const { chromium } = require("playwright-core");
+
+const OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+
+let browser;
+before(async () => { browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: OFFLINE }); });
+after(() => browser.close());
+
+/** A test on one page, which must raise no error and ask for no other file. */
+function onPage(file, name, body) {
+  test(`${file}: ${name}`, async context => {
+    const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
+    const url = pathToFileURL(path.join(process.env.UNPOLLED_PAGES, `${file}.html`)).href;
+    const faults = [];
+    page.on("pageerror", error => faults.push(error.stack));
+    page.on("console", message => faults.push(message.text()));
+    page.on("request", request => request.url() === url || faults.push(request.url()));
+    await page.goto(url);
+    await body(page, context);
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+}
+
+const step = async page => Number((await page.textContent("#position")).match(/step (\d+)/)[1]);
+
+/** Presses the right arrow key until the end, and gives what the panels showed at each step. */
+const walk = (page, key = "ArrowRight", until = "next") => page.evaluate(([key, until]) => {
+  const texts = selector => [...document.querySelectorAll(selector)].map(found => found.textContent);
+  for (const seen = []; ; dispatchEvent(new KeyboardEvent("keydown", { key }))) {
+    seen.push({
+      sentence: texts("#sentence")[0], lesson: texts("#lesson")[0], lit: texts(".variant.lit"),
+      queued: texts("#queues .chip"), running: texts("#threads .chip"), waiting: texts("#waiting .wait"),
+    });
+    if (document.getElementById(until).disabled) return seen;
+  }
+}, [key, until]);
+
+onPage("demo", "keys, buttons, the slider and links all move the step", async page => {
+  const last = Number(await page.getAttribute("#slider", "max")) + 1;
+  const [press, click] = [key => () => page.keyboard.press(key), id => () => page.click(id)];
+  const moves = [
+    [press("ArrowLeft"), 1], [press("ArrowRight"), 2], [click("#next"), 3], [click("#back"), 2],
+    [press("PageDown"), 52], [press("ArrowLeft"), 51], [press("PageUp"), 1], [press("End"), last],
+    [press("ArrowRight"), last], [click("#first"), 1], [click("#last"), last], [press("Home"), 1],
+    [() => page.fill("#slider", "29"), 30],
+    [async () => { await page.goto(`${page.url()}#40`); await page.reload(); }, 40],
+  ];
+  for (const [move, expected] of moves) {
+    await move();
+    assert.equal(await step(page), expected);
+  }
+});
+
+onPage("demo", "Play steps by itself, and a click on the timeline jumps", async page => {
+  await page.click("#play");
+  await page.locator("#position", { hasNotText: "step 1 of" }).waitFor();
+  await page.click("#play");
+  const before = await step(page);
+  await page.click("#canvas", { position: { x: 1100, y: 10 } });
+  assert.ok(await step(page) > before + 10);
+});
+
+onPage("demo", "a wake moves a task from waiting to the queue, and a poll takes it from there", async page => {
+  const seen = await walk(page);
+  const woken = seen.findIndex(({ sentence }) => /^query \d is woken by the reactor: socket \d+ is readable/.test(sentence));
+  const [, task, socket] = seen[woken].sentence.match(/^(query \d).*(socket \d+)/);
+  assert.ok(seen[woken - 1].waiting.some(row => row.startsWith(`${task}for ${socket} to be readable`)));
+  assert.ok(seen[woken].queued.includes(task) && !seen[woken].waiting.some(row => row.startsWith(task)));
+
+  const polled = seen.slice(woken).find(({ sentence }) => sentence.includes(`polls ${task}`));
+  assert.deepEqual([polled.running, polled.queued.includes(task)], [[task], false]);
+  assert.match(polled.lesson, new RegExp(`woken at step ${woken + 1}\\.`));
+  assert.deepEqual([seen.at(-1).queued, seen.at(-1).running, seen.at(-1).waiting], [[], [], []]);
+});
+
+onPage("demo", "following a query lights each state of its enum in turn", async page => {
+  await page.fill("#slider", "2");
+  await page.keyboard.press("f");
+  assert.equal(await page.textContent("#follow"), "Following query 1");
+  const seen = await walk(page);
+  assert.ok(seen.every(({ sentence }) => sentence.includes("query 1")));
+  assert.deepEqual([...new Set(seen.map(({ lit }) => lit[0]))],
+    ["Unpolled,", "Connecting,", "LoggingIn,", "Querying,", "Fetching,", "Resolved,"]);
+});
+
+for (const file of ["demo", "workers", "troubled"]) {
+  onPage(file, "every step is explained, and going back shows what going forward did", async page => {
+    const forward = await walk(page);
+    for (const { sentence, lesson } of forward) {
+      for (const text of [sentence, lesson]) assert.match(text, /^(?!.*(undefined|NaN|\[object|\|)).+\.?$/);
+    }
+    await page.keyboard.press("t");
+    assert.deepEqual((await walk(page, "ArrowLeft", "back")).reverse(), forward);
+  });
+}
+
+onPage("workers", "each worker has a queue", async page => {
+  assert.match(await page.textContent("#summary"), /^5 tasks on 2 workers/);
+  assert.match(await page.textContent("#queues"), /worker 0.*worker 1/);
+});
+
+onPage("troubled", "the warnings button leads to the lost waker and the long poll", async page => {
+  let told = "";
+  for (let left = parseInt(await page.textContent("#warnings"), 10); left > 0; left--) {
+    await page.click("#warnings");
+    told += await page.textContent("#sentence");
+  }
+  assert.match(told, /task 1 returns Pending with no waker kept.*task 4 returns Ready.*held its thread for/);
+  assert.match(await page.textContent("#waiting"), /task 1for nothing/);
+});
+
+onPage("unruly", "markup in names, notes and states is shown as text", async page => {
+  const seen = await walk(page);
+  assert.ok(seen.every(({ sentence }) => sentence.includes("</script><img src=x>")));
+  assert.ok(seen.at(-1).lit[0].includes("|é|"));
+  assert.deepEqual([await page.locator("img").count(), await page.locator("script").count()], [0, 2]);
+});
+
+onPage("empty", "a trace with no events says so", async page => {
+  assert.equal(await page.textContent("#sentence"), "The trace holds no events.");
+  assert.ok(await page.isDisabled("#next"));
+});
+
+// The work is asserted and the time only printed, as a loaded machine may take any time.
+onPage("large", "a step at 10,000 events does bounded work, and all stays in its place", async (page, context) => {
+  assert.match(await page.textContent("header"), /10,000 events.*earlier events lost/s);
+  for (const [view, buttons] of [["as opened", []], ["all events", ["#zoom-all"]], ["real time", ["#by-time"]]]) {
+    for (const button of buttons) await page.click(button);
+    const { times, ...most } = await page.evaluate(async () => {
+      const [slider, pen] = [document.getElementById("slider"), document.getElementById("canvas").getContext("2d")];
+      const most = { boxes: 0, elements: 0, height: 0, times: [] };
+      let boxes = 0;
+      pen.fillRect = (...box) => { boxes++; CanvasRenderingContext2D.prototype.fillRect.apply(pen, box); };
+      for (let step = 0; step < 10_000; step += 97) {
+        await new Promise(requestAnimationFrame);
+        const began = performance.now();
+        [boxes, slider.value] = [0, step];
+        slider.dispatchEvent(new Event("input"));
+        most.height = Math.max(most.height, document.documentElement.scrollHeight); // forces the layout
+        most.times.push(performance.now() - began);
+        most.boxes = Math.max(most.boxes, boxes);
+        most.elements = Math.max(most.elements, document.querySelectorAll("*").length);
+      }
+      return most;
+    });
+    times.sort((a, b) => a - b);
+    const at = share => times[Math.floor(times.length * share)].toFixed(1);
+    context.diagnostic(`${view}: ${at(0.5)} ms a step, ${at(0.95)} ms at the 95th percentile; at most ${JSON.stringify(most)}`);
+    assert.ok(most.boxes > 10 && most.boxes < 8000 && most.elements < 500 && most.height === 760, JSON.stringify(most));
+  }
+});
