@@ -36,10 +36,10 @@ const ENDS_A_QUERY: &[&str] = &[
 /// Reserved words of T-SQL features that are missing here.
 #[rustfmt::skip]
 const MISSING: &[&str] = &[
-    "ALTER", "BACKUP", "BULK", "CHECK", "COLLATE", "CURSOR", "DBCC", "DENY", "EXEC", "EXECUTE",
-    "FOR", "FOREIGN", "GOTO", "GRANT", "INDEX", "KILL", "MERGE", "OPENROWSET", "OPTION", "PIVOT",
-    "REFERENCES", "RESTORE", "REVOKE", "SAVE", "SHUTDOWN", "TABLESAMPLE", "TRY_CAST", "TRY_CONVERT",
-    "UNPIVOT",
+    "ALTER", "BACKUP", "BULK", "CHECK", "COLLATE", "CURRENT_USER", "CURSOR", "DBCC", "DENY", "EXEC",
+    "EXECUTE", "FOR", "FOREIGN", "GOTO", "GRANT", "INDEX", "KILL", "MERGE", "OPENROWSET", "OPTION",
+    "PIVOT", "REFERENCES", "RESTORE", "REVOKE", "SAVE", "SESSION_USER", "SHUTDOWN", "SYSTEM_USER",
+    "TABLESAMPLE", "TRY_CAST", "TRY_CONVERT", "UNPIVOT",
 ];
 
 pub(super) fn read(sql: &str) -> Result<Vec<TokenWithSpan>> {

@@ -29,7 +29,8 @@ impl Translator<'_> {
             expressions(&list.args)?
         };
         let distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
-        if !list.clauses.is_empty() || !function.within_group.is_empty() {
+        let count_of_nothing = list.args.is_empty() && name.starts_with("COUNT");
+        if count_of_nothing || !list.clauses.is_empty() || !function.within_group.is_empty() {
             return Err(unknown(&name, arguments.len()));
         }
         if let Some(aggregate) = self.aggregate(&name, &arguments, distinct, function)? {

@@ -152,7 +152,8 @@ fn read(original: &str, from: Type, to: Type) -> Result<Value> {
         let failed = || {
             Message::error(
                 241,
-                "Conversion failed when converting date and/or time from character string.",
+                "Conversion failed when converting date and/or time from character string. \
+                 The demo server reads forms such as 2024-01-31 13:45:00, 20240131 and 01/31/2024.",
             )
         };
         return Moment::parse(text, true).ok_or_else(failed)?.store(to);

@@ -20,6 +20,8 @@ fn missing_features_are_refused_by_name() {
         ("SET ANSI_NULLS OFF", "ANSI_NULLS"),
         ("SELECT * FROM sys.tables", "system views"),
         ("SELECT @@LANGUAGE", "@@LANGUAGE"),
+        ("SELECT SYSTEM_USER", "SYSTEM_USER"),
+        ("SELECT COUNT()", "COUNT"),
         ("SELECT SOUNDEX('a')", "SOUNDEX"),
         ("SELECT TRY_CAST('a' AS int)", "TRY_CAST"),
         ("SELECT CAST('<a/>' AS xml)", "xml"),

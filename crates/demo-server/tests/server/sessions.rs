@@ -96,6 +96,25 @@ fn an_error_ends_a_transaction_only_under_xact_abort() {
 }
 
 #[test]
+fn a_statement_that_fails_part_way_changes_no_row() {
+    let (_server, mut session) = start();
+    session.ask("CREATE TABLE t (a int) BEGIN TRAN INSERT t VALUES (1)");
+    session.error("INSERT t SELECT 10 / (3 - value) FROM GENERATE_SERIES(1, 5)");
+    assert_eq!(session.ask("COMMIT SELECT a FROM t"), "1");
+}
+
+#[test]
+fn a_cancelled_read_leaves_its_transaction_open() {
+    let (_server, mut session) = start();
+    session.ask("BEGIN TRAN DELETE Person.Address");
+    drop(begin(&mut session, ENDLESS));
+    assert_eq!(
+        session.ask("SELECT @@TRANCOUNT, COUNT(*) FROM Person.Address"),
+        "1|0"
+    );
+}
+
+#[test]
 fn a_client_that_leaves_mid_query_is_rolled_back_and_frees_the_lock() {
     let (server, mut leaver) = start();
     leaver.ask(&format!("BEGIN TRAN {DELETE}"));
