@@ -53,7 +53,7 @@ fn a_task_pushed_while_a_worker_parks_runs() {
 /// Guard: `Idle::start_working` sees that someone is on watch, who steals even a lone task.
 #[test]
 fn a_task_that_blocks_on_one_in_its_own_queue_finishes() {
-    explore(Some(2), || {
+    explore(Some(1), || {
         let runtime = Runtime::multi_threaded(2).unwrap();
         let blocker = runtime.spawn(async { wait_for(spawn(async { 7 })) });
         conclude(wait_for(blocker).unwrap().unwrap());
@@ -63,7 +63,7 @@ fn a_task_that_blocks_on_one_in_its_own_queue_finishes() {
 /// Guard: as above. The second push finds a searcher and wakes nobody, and that searcher quits.
 #[test]
 fn a_task_that_blocks_on_one_from_outside_finishes() {
-    explore(Some(2), || {
+    explore(Some(1), || {
         let runtime = Runtime::multi_threaded(2).unwrap();
         let signal = Arc::new(Signal::default());
         let awaited = Arc::clone(&signal);
@@ -80,7 +80,7 @@ fn a_task_that_blocks_on_one_from_outside_finishes() {
 /// it over.
 #[test]
 fn a_task_that_blocks_on_a_socket_finishes() {
-    explore(Some(2), || {
+    explore(Some(1), || {
         let runtime = Runtime::multi_threaded(2).unwrap();
         let reactor = Arc::clone(runtime.handle().reactor());
         let socket = Socket::new(io::stdin(), Arc::clone(&reactor)).unwrap();

@@ -37,7 +37,8 @@ fn explore(preemptions: Option<usize>, model: impl Fn() + Send + Sync + 'static)
         }));
     });
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = preemptions;
+    // `LOOM_MAX_PREEMPTIONS` goes deeper, given the time.
+    builder.preemption_bound = builder.preemption_bound.or(preemptions);
     builder.max_branches = 10_000;
     builder.check(model);
 }

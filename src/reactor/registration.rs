@@ -9,8 +9,9 @@ use polling::{Event, PollMode};
 
 use super::readiness::{Direction, Readiness, shut_down};
 use super::{Reactor, Wakers};
+use crate::poll_budget;
+use crate::trace::{self, Reason};
 use crate::util::sync::Mutex;
-use crate::{poll_budget, trace};
 
 /// Owns the socket, so that it cannot be closed while the poller knows it.
 pub(crate) struct Registration<T: AsSource> {
@@ -113,6 +114,9 @@ impl<T: AsSource> Registration<T> {
 
     fn deregister(&mut self) -> Option<T> {
         let io = self.io.take()?;
+        let raw = polling::AsRawSource::raw(&&io.source()) as u64;
+        trace::stops_waiting(Reason::Readable(raw));
+        trace::stops_waiting(Reason::Writable(raw));
         // This fails only if the poller no longer knows the socket.
         let _ = self.reactor.poller.delete(io.source());
         forget_source(&self.reactor, self.key);

@@ -326,7 +326,11 @@ impl<F: Future + 'static, S: Schedule, H: Home> Join<F::Output> for Task<F, S, H
 
     fn detach(&self) {
         match self.state.detach() {
-            Ok(()) => drop(self.replace_joiner(None)),
+            Ok(()) => {
+                if self.replace_joiner(None).is_some() {
+                    trace::stops_waiting(Reason::Join(TaskKey::of(self)));
+                }
+            }
             Err(_) => self.discard_output(),
         }
     }

@@ -142,9 +142,10 @@ impl State {
         self.0.load(Acquire) & DONE != 0
     }
 
-    /// The references held by the handle and by a poll, unless the task is woken or done.
+    /// The references held by the handle and by a poll, unless the task is woken or ending.
     pub(super) fn references(&self) -> Option<usize> {
         let now = self.0.load(Acquire);
-        (now & (NOTIFIED | DONE) == 0).then_some((now & (HANDLE | RUNNING)).count_ones() as usize)
+        let held = (now & (HANDLE | RUNNING)).count_ones() as usize;
+        (now & (NOTIFIED | ABORTED | DONE) == 0).then_some(held)
     }
 }

@@ -137,6 +137,15 @@ impl Future for Sleep {
     }
 }
 
+impl Drop for Sleep {
+    #[inline]
+    fn drop(&mut self) {
+        if let Stage::Registered(_) = self.stage {
+            trace::stops_waiting(Reason::Timer(self.deadline));
+        }
+    }
+}
+
 impl fmt::Debug for Sleep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Sleep")
