@@ -220,20 +220,65 @@ fn execute_query_waits_in_each_state_and_ignores_spurious_polls() {
     });
     let mut query = tds::execute_query(&server.config(), "SELECT 1");
     assert_eq!(query.state(), QueryState::Unpolled);
-    let reply = run(std::future::poll_fn(|cx| {
-        for _ in 0..3 {
-            if let Poll::Ready(reply) = std::pin::Pin::new(&mut query).poll(cx) {
-                return Poll::Ready(reply);
-            }
-        }
+    let reply = run(pestered(std::future::poll_fn(|cx| {
+        let polled = std::pin::Pin::new(&mut query).poll(cx);
         _ = go_on.send(query.state());
-        Poll::Pending
-    }));
+        polled
+    })));
     assert_eq!(query.state(), QueryState::Resolved);
     assert_eq!(
         reply.unwrap().rows().next().unwrap().get::<i32>(0).unwrap(),
         1
     );
+}
+
+/// Polls `future` three times for each time that it is woken.
+async fn pestered<T>(future: impl Future<Output = T>) -> T {
+    let mut future = std::pin::pin!(future);
+    std::future::poll_fn(|cx| {
+        let mut polls = (0..3).map(|_| future.as_mut().poll(cx));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    })
+    .await
+}
+
+#[test]
+fn no_future_finishes_early_or_sends_twice_when_polled_without_cause() {
+    let server = Server::logged_in(|peer| {
+        for _request in 0..2 {
+            peer.expect_batch("slow");
+            for tokens in [
+                numbers(&[1]),
+                numbers(&[2]),
+                numbers(&[3]),
+                done(MORE | COUNT, INSERT, 4),
+            ] {
+                thread::sleep(BRIEFLY / 10);
+                peer.reply_in_part(&[tokens]);
+            }
+            peer.reply(&[end()]);
+        }
+        peer.expect_batch("dropped");
+        peer.acknowledge_cancel();
+        peer.answer(5);
+    });
+    run(pestered(async {
+        let mut client = Client::connect(&server.config()).await?;
+        let mut rows = client.query("slow", &[]).await?;
+        assert!(matches!(
+            rows.next_item().await?,
+            Some(tds::Item::Metadata(_))
+        ));
+        for expected in [1, 2] {
+            assert_eq!(rows.next_row().await?.unwrap().get::<i32>(0)?, expected);
+        }
+        assert_eq!(rows.collect().await?.rows().count(), 1);
+        assert_eq!(client.execute("slow", &[]).await?, 4);
+        cancelling::drop_after(1, client.execute("dropped", &[])).await;
+        client.cancel().await?;
+        number(&mut client, "SELECT 5").await
+    }))
+    .unwrap();
 }
 
 #[test]

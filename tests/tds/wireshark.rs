@@ -3,19 +3,16 @@
 
 use std::{fmt::Write as _, fs, path::Path, process::Command, sync::mpsc};
 
-use unpolled::tds::{Argument, Date, DateTime, DateTimeOffset, Decimal, Guid, Time, ToSql};
+use unpolled::tds::{Argument, Decimal, Guid, ToSql};
 
 use crate::{cancelling::drop_after, script::*, tokens::*, *};
 
 async fn make_every_request(client: &mut Client) {
-    let (date, time) = (
-        Date::new(2024, 3, 1).unwrap(),
-        Time::new(0, 30, 0, 0).unwrap(),
-    );
-    let zoned = DateTimeOffset::new(DateTime::new(date, time), 330).unwrap();
     let guid = Guid::from_bytes(0x6F9619FF_8B86_D011_B42D_00C04FC964FF_u128.to_be_bytes());
     let (decimal, long) = ("-12.50".parse::<Decimal>().unwrap(), "x".repeat(5000));
-    let values: [&dyn ToSql; 11] = [
+    // No dates or times: in a parameter, Wireshark 4.0 expects a length after the type `date`, and
+    // reads a time as if its scale were 0.
+    let values: [&dyn ToSql; 9] = [
         &-7,
         &1.5,
         &true,
@@ -23,8 +20,6 @@ async fn make_every_request(client: &mut Client) {
         b"\x0A\xFF",
         &decimal,
         &guid,
-        &date,
-        &zoned,
         &long,
         &None::<i64>,
     ];
@@ -86,9 +81,41 @@ fn every_kind_of_request_is_dissected_to_its_values() {
     };
     output_of("text2pcap", "-T 50000,1433 requests.txt requests.pcap");
     let text = output_of("tshark", "-n -r requests.pcap -O tds");
-    println!("{text}");
     assert!(
-        !text.contains("Malformed") && !text.contains("Expert Info"),
+        !text.contains("Malformed") && !text.contains("Invalid"),
         "{text}"
     );
+    let mut rest = &text[..];
+    for expected in [
+        "Option Token: Encryption",
+        "TDS version: 0x74000004",
+        "Username: app",
+        "Password: Plum-42",
+        "Database name: shop",
+        "Query: SELECT 1",
+        "TM_BEGIN_XACT",
+        "Transaction descriptor: 77",
+        "sp_executesql",
+        "Data: SELECT @P1",
+        "Data: @P1 int,@P2 float,@P3 bit,@P4 nvarchar(4000)",
+        "Data: -7",
+        "Data: 1.5",
+        "Data: True",
+        "Data: Sánchez",
+        "Data: 0aff",
+        "Scale: 2",
+        "6f9619ff-8b86-d011-b42d-00c04fc964ff",
+        "Name: @P8",
+        "PLP length: 10000",
+        "Name: @P9",
+        "TM_COMMIT_XACT",
+        "Procedure name: dbo.Add",
+        "By reference: True",
+        "Type: Attention",
+    ] {
+        let found = rest.split_once(expected);
+        rest = found
+            .unwrap_or_else(|| panic!("no {expected:?} in {rest}"))
+            .1;
+    }
 }

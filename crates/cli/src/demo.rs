@@ -8,6 +8,7 @@ use unpolled::tds::{self, Config, Reply, Value};
 use crate::error::Failure;
 use crate::query::table_for;
 use crate::target::ConnectionArgs;
+use crate::terminal::note;
 
 pub const QUERIES: [&str; 4] = [
     "SELECT TOP 10 BusinessEntityID, FirstName, LastName, ModifiedDate FROM Person.Person",
@@ -63,6 +64,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Ok::<(), Failure>(())
     })?;
     drop(target);
+    if args.connection.given().is_some() {
+        note("The race runs against a demo server, so that it puts no load on yours.");
+    }
     crate::bench::race()
 }
 

@@ -117,7 +117,7 @@ impl Builder {
 
     /// Fills `Person.Person` or `Person.Address` from a CSV file, in place of generated rows.
     ///
-    /// The file has a header with the table's columns, in any order. An empty field is NULL.
+    /// The file has a header with the table's columns, in any order; other columns are ignored. An empty field is NULL.
     pub fn load(mut self, table: impl Into<String>, file: impl Into<PathBuf>) -> Self {
         self.files.push((table.into(), file.into()));
         self

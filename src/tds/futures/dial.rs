@@ -128,3 +128,25 @@ fn or_timeout<T>(
     }
     poll(timer, cx).map(|()| Err(io::ErrorKind::TimedOut.into()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    #[test]
+    fn an_address_that_refuses_gives_way_to_the_next() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let listening = listener.local_addr().unwrap();
+        // The port stays ours, and nothing listens on it.
+        let holder = TcpStream::connect(listening).unwrap();
+        let refusing = holder.local_addr().unwrap();
+        let config = "Server=127.0.0.1;User=app;Encrypt=false".parse().unwrap();
+        crate::block_on(async {
+            let mut dial = Dial::new(Target::new(&config, time::now()).unwrap());
+            dial.state = State::Resolving(net::lookup(vec![refusing, refusing, listening]));
+            assert!(dial.await.is_ok());
+        });
+    }
+}

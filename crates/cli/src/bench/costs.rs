@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use async_channel::{Receiver, Sender, bounded};
 use serde::{Deserialize, Serialize};
 
-use super::setting::Contender;
+use super::setting::Worker;
 use super::system::{self, Footprint};
 use super::trial;
 use super::trouble::Trouble;
@@ -33,12 +33,12 @@ pub struct Sample {
     pub parked: u64,
 }
 
-pub fn measure(contender: Contender) -> Result<Sample, Trouble> {
-    if !contender.is_cooperative() {
+pub fn measure(worker: Worker) -> Result<Sample, Trouble> {
+    if worker == Worker::Thread {
         return futures_lite::future::block_on(sample::<Threads>());
     }
     // From inside a task: what `block_on` spawns or wakes would have to cross threads.
-    let runtime = trial::runtime_for(contender)?;
+    let runtime = trial::runtime_for(worker.contender())?;
     runtime.block_on(async { Tasks::join(unpolled::spawn(sample::<Tasks>())).await? })
 }
 
@@ -221,5 +221,24 @@ impl Stopwatch {
 
     fn nanos_per_batch(&self) -> f64 {
         self.elapsed.as_nanos() as f64 / f64::from(self.batches)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_that_was_lost_or_gave_a_wrong_result_fails_the_measurement() {
+        unpolled::block_on(async {
+            let numbered = |numbers: [u64; 2]| numbers.map(|n| unpolled::spawn(async move { n }));
+            let join = async |workers| join_numbered::<Tasks>(&mut Vec::from(workers)).await;
+            assert!(join(numbered([0, 1])).await.is_ok());
+            assert!(join(numbered([0, 0])).await.is_err());
+
+            let never_run = numbered([0, 1]);
+            never_run[1].abort();
+            assert!(join(never_run).await.is_err());
+        });
     }
 }

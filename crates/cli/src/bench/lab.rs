@@ -4,19 +4,22 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::plan::Plan;
 use super::process::{Child, Job, Reply};
-use super::results::{Costs, Measured, Results, Run, trouble_of};
+use super::results::{Costs, Measured, Outcome, Results, Run, trouble_of};
 use super::server::{Address, DemoServer};
-use super::setting::{Contender, Setting};
+use super::setting::{Contender, Setting, Worker};
 use super::spin::Spinner;
-use super::system::Machine;
+use super::system::{self, Demand, Machine};
 use super::trial::Trial;
 use super::trouble::Trouble;
 use super::workload::{self, Query};
-use super::{costs, verdict};
+use super::{costs, units, verdict};
 use crate::demo;
 
 /// Queries that any SQL Server can answer, at next to no cost.
 const HARMLESS: [&str; 2] = ["SELECT 1", "SELECT @@VERSION"];
+
+/// From this share of stolen CPU time on, the reader is warned.
+const MUCH_STOLEN: f64 = 0.1;
 
 /// Measures `plan` against `own_server`, or else against demo servers. `sql` may be empty.
 pub fn conduct(
@@ -39,6 +42,7 @@ pub fn conduct(
         own_server,
         demo_server: None,
         spinner: Spinner::calibrate(),
+        demand_before: system::demand(),
         progress: progress_bar(plan.trials()),
     };
     let mut runs = Vec::new();
@@ -53,10 +57,11 @@ pub fn conduct(
     let costs: Vec<Costs> = costs.collect();
 
     let mut results = Results {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
         machine: Machine::this(),
-        server: match &lab.own_server {
-            Some(address) => address.config()?.host().to_owned(),
-            None => "the demo server, as another process on this machine".to_owned(),
+        host: match &lab.own_server {
+            Some(address) => Some(address.config()?.host().to_owned()),
+            None => None,
         },
         warnings: lab.warnings(&runs),
         sql: lab.sql,
@@ -77,6 +82,7 @@ struct Lab<'a> {
     own_server: Option<Address>,
     demo_server: Option<DemoServer>,
     spinner: Spinner,
+    demand_before: Option<Demand>,
     progress: ProgressBar,
 }
 
@@ -89,17 +95,32 @@ impl Lab<'_> {
             self.progress.set_message(format!("{contender}: {setting}"));
             // What failed once is not tried again: it may have taken all our patience.
             if outcomes[place].last().and_then(trouble_of).is_none() {
-                let address = self.server_for(setting)?;
-                let outcome = self.load_trial(contender, setting, address);
-                if trouble_of(&outcome).is_some() {
-                    self.demo_server = None;
-                }
-                outcomes[place].push(outcome);
+                outcomes[place].push(self.fair_trial(contender, setting)?);
             }
             self.progress.inc(1);
         }
         let runs = field.into_iter().zip(outcomes);
         Ok(runs.map(|(c, all)| Run::new(c, *setting, &all)).collect())
+    }
+
+    /// A trial, run again if the right answers changed under it. That ends, since each change
+    /// leaves less to check. The outer error is the server's, and the inner one the contender's.
+    fn fair_trial(&mut self, contender: Contender, setting: &Setting) -> Result<Outcome, Trouble> {
+        loop {
+            let address = self.server_for(setting)?;
+            let config = address.config()?;
+            let outcome = self.load_trial(contender, setting, address);
+            if trouble_of(&outcome).is_none() {
+                return Ok(outcome);
+            }
+            let excused = self.answers_may_change
+                && workload::excuse_changes(&config, &mut self.queries).unwrap_or(false);
+            if !excused {
+                // It may still be busy with what the contender left behind.
+                self.demo_server = None;
+                return Ok(outcome);
+            }
+        }
     }
 
     /// A server that is ready for `setting`, and whose answers are known.
@@ -121,12 +142,7 @@ impl Lab<'_> {
         Ok(address)
     }
 
-    fn load_trial(
-        &mut self,
-        contender: Contender,
-        setting: &Setting,
-        address: Address,
-    ) -> Result<Measured, Trouble> {
+    fn load_trial(&mut self, contender: Contender, setting: &Setting, address: Address) -> Outcome {
         let job = Job::Load(Box::new(Trial {
             contender,
             setting: *setting,
@@ -160,15 +176,15 @@ impl Lab<'_> {
     }
 
     fn measure_costs(&self, pinned: bool) -> Vec<Costs> {
-        let field = self.plan.costs_field();
-        let mut outcomes = vec![Vec::new(); field.len()];
+        let workers = self.plan.workers();
+        let mut outcomes = vec![Vec::new(); workers.len()];
         self.progress.set_message("the bare costs");
-        for place in turns(field.len(), self.plan.repeats) {
-            outcomes[place].push(costs_trial(field[place], pinned));
+        for place in turns(workers.len(), self.plan.repeats) {
+            outcomes[place].push(costs_trial(workers[place], pinned));
             self.progress.inc(1);
         }
-        let costs = field.into_iter().zip(outcomes);
-        costs.map(|(c, all)| Costs::new(c, pinned, &all)).collect()
+        let costs = workers.into_iter().zip(outcomes);
+        costs.map(|(w, all)| Costs::new(w, pinned, &all)).collect()
     }
 
     fn warnings(&self, runs: &[Run]) -> Vec<String> {
@@ -178,19 +194,28 @@ impl Lab<'_> {
         }
         if runs.iter().any(|run| run.server_was_bottleneck) {
             warnings.push(
-                "The demo server was the bottleneck in the runs marked *. Their throughput and \
-                 latency are its limits and not the contender's, so compare CPU per query."
+                "The demo server was the bottleneck in the runs whose server CPU is marked *. \
+                 There it limits throughput and latency, so compare CPU per query."
                     .to_owned(),
             );
         }
+        let demand = system::demand().zip(self.demand_before);
+        let stolen = demand.and_then(|(now, before)| now.stolen_since(before));
+        warnings.extend(stolen.filter(|&share| share >= MUCH_STOLEN).map(|share| {
+            format!(
+                "This virtual machine's host withheld {} of the CPU time that it asked for, which \
+                 blurs throughput and the slowest latencies.",
+                units::percent(share)
+            )
+        }));
         let unoptimised = "This is a debug build, whose figures mislead. Build with --release.";
         warnings.extend(cfg!(debug_assertions).then(|| unoptimised.to_owned()));
         warnings
     }
 }
 
-fn costs_trial(contender: Contender, pinned: bool) -> Result<costs::Sample, Trouble> {
-    match Child::start(&Job::Costs(contender), pinned)?.receive()? {
+fn costs_trial(worker: Worker, pinned: bool) -> Result<costs::Sample, Trouble> {
+    match Child::start(&Job::Costs(worker), pinned)?.receive()? {
         Reply::Costs(sample) => Ok(sample),
         _ => Err(Trouble::error("its process gave no figures")),
     }
@@ -205,7 +230,7 @@ fn turns(contenders: usize, repeats: u32) -> impl Iterator<Item = usize> {
 
 /// Drawn only on a terminal, and only between trials.
 fn progress_bar(trials: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
+    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {elapsed:>3} {wide_msg}");
     ProgressBar::new(trials)
         .with_style(style.expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)

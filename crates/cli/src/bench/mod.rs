@@ -23,7 +23,7 @@ mod units;
 mod verdict;
 mod workload;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -41,14 +41,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let plan = Plan::new(&args)?;
     let own_server = args.connection.given();
-    own_server.map(target::parse).transpose()?;
+    let config = own_server.map(target::parse).transpose()?;
     if let Some(path) = &args.report {
-        // Better to learn of a bad path now than after a minute. An earlier report stays for now.
-        let opened = File::options().append(true).create(true).open(path);
-        opened.map_err(|error| Failure::usage(cannot_write(path, &error)))?;
+        // Better to learn of a bad path now than after a minute.
+        check_writable(path).map_err(|error| Failure::usage(cannot_write(path, &error)))?;
     }
-    if own_server.is_none() && !plan.settings.is_empty() {
-        warn("No connection string was given, so the demo server runs on a free loopback port.");
+    if let Some(most) = plan.most_connections() {
+        let load = units::counted(most as u64, "connection");
+        warn(&match config {
+            Some(config) => format!("Measuring with up to {load} to {}.", config.host()),
+            None => "Starting the demo server. To use a server of your own, give -c.".to_owned(),
+        });
     }
 
     let results = conduct(&plan, own_server, &args.sql)?;
@@ -68,10 +71,17 @@ pub fn race() -> Result<(), Failure> {
     let plan = Plan::race();
     let out = &mut io::stdout();
     for setting in &plan.settings {
-        writeln!(out, "A race of tasks against threads: {setting}\n")?;
+        writeln!(
+            out,
+            "Tasks race threads on the demo server, with {setting}:\n"
+        )?;
     }
     let results = conduct(&plan, None, &[])?;
     table::write_race(out, &results)?;
+    writeln!(
+        out,
+        "\n`unpolled bench` tells the rest, including where threads win."
+    )?;
     conclude(&results)
 }
 
@@ -96,6 +106,15 @@ fn save_report(path: &Path, results: &Results) -> Result<(), Failure> {
         .map_err(|error| Failure::failed(cannot_write(path, &error)))
 }
 
+/// Leaves an earlier report as it is, and no empty one if the run is cut short.
+fn check_writable(path: &Path) -> io::Result<()> {
+    match File::create_new(path).map(drop) {
+        Ok(()) => fs::remove_file(path),
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        Err(_) => File::options().append(true).open(path).map(drop),
+    }
+}
+
 fn cannot_write(path: &Path, error: &io::Error) -> String {
     format!("cannot write {}: {error}", path.display())
 }
@@ -107,7 +126,7 @@ fn conclude(results: &Results) -> Result<(), Failure> {
         .failures()
         .find(|(_, trouble)| !trouble.system_limit)
     {
-        Some((contender, trouble)) => Err(Failure::failed(format!("{contender} {trouble}"))),
+        Some((name, trouble)) => Err(Failure::failed(format!("{name} {trouble}"))),
         None => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use super::args::Args;
 use super::results::distinct;
-use super::setting::{Contender, Hog, Scenario, Setting};
+use super::setting::{Contender, Hog, Scenario, Setting, Worker};
 use super::{system, units};
 use crate::error::Failure;
 
@@ -96,7 +96,8 @@ impl Plan {
         };
         if scenarios.contains(&Scenario::Costs) {
             plan.costs.push(args.pin);
-            if full && system::CAN_PIN && !args.pin {
+            // A switch between threads costs several times more across cores than on one.
+            if system::CAN_PIN && !args.pin {
                 plan.costs.push(true);
             }
         }
@@ -124,23 +125,23 @@ impl Plan {
         contenders.filter(|&c| setting.admits(c)).collect()
     }
 
-    /// The contenders whose bare costs differ: both kinds of thread are just a thread.
-    pub fn costs_field(&self) -> Vec<Contender> {
-        let mut field = self.contenders.clone();
-        field.dedup_by(|a, b| !a.is_cooperative() && !b.is_cooperative());
-        field
+    pub fn workers(&self) -> Vec<Worker> {
+        distinct(self.contenders.iter().map(|contender| contender.worker()))
+    }
+
+    pub fn most_connections(&self) -> Option<usize> {
+        self.settings.iter().map(|s| s.connections).max()
     }
 
     /// The number of processes that will be measured.
     pub fn trials(&self) -> u64 {
         let loads: usize = self.settings.iter().map(|s| self.field(s).len()).sum();
-        (loads + self.costs.len() * self.costs_field().len()) as u64 * u64::from(self.repeats)
+        (loads + self.costs.len() * self.workers().len()) as u64 * u64::from(self.repeats)
     }
 
     /// Raises the limit on open files, which children inherit, and keeps the plan within it.
     fn fit_open_files(&mut self) {
-        let most = self.settings.iter().map(|s| s.connections).max();
-        let wanted = most.unwrap_or(0) as u64;
+        let wanted = self.most_connections().unwrap_or(0) as u64;
         // The server may still hold one contender's connections as the next one logs in.
         if let Ok(limit) = rlimit::increase_nofile_limit(2 * wanted + SPARE_FILES) {
             let room = limit.saturating_sub(SPARE_FILES).max(1);
@@ -276,7 +277,7 @@ mod tests {
         for &scenario in Scenario::value_variants() {
             let planned = plan.settings.iter().any(|s| s.scenario == scenario);
             match scenario {
-                Scenario::Costs => assert_eq!(plan.costs, [false]),
+                Scenario::Costs => assert!(!plan.costs.is_empty()),
                 Scenario::Pinned => assert_eq!(planned, system::CAN_PIN),
                 _ => assert!(planned, "{scenario:?}"),
             }

@@ -10,7 +10,7 @@ use std::{env, panic, thread};
 
 use serde::{Deserialize, Serialize};
 
-use super::setting::Contender;
+use super::setting::Worker;
 use super::system::{self, Cores};
 use super::trial::{self, Sample, Trial};
 use super::trouble::Trouble;
@@ -25,7 +25,7 @@ pub const OWN_THREADS: u64 = 2;
 pub enum Job {
     Serve { latency: Duration },
     Load(Box<Trial>),
-    Costs(Contender),
+    Costs(Worker),
 }
 
 /// What a child tells the lab.
@@ -132,9 +132,9 @@ fn do_job() -> Result<Reply, Trouble> {
             exit_with_parent()?;
             trial::run(*trial).map(|sample| Reply::Load(Box::new(sample)))
         }
-        Job::Costs(contender) => {
+        Job::Costs(worker) => {
             exit_with_parent()?;
-            costs::measure(contender).map(Reply::Costs)
+            costs::measure(worker).map(Reply::Costs)
         }
     }
 }

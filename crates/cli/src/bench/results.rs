@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::latency::{Latencies, Percentiles};
-use super::setting::{Contender, Scenario, Setting};
+use super::setting::{Contender, Scenario, Setting, Worker};
 use super::system::Machine;
 use super::trouble::Trouble;
+use super::verdict::Verdict;
 use super::{costs, trial, units};
 
 /// The demo server answers on one thread. Near a whole core it can give no more.
@@ -13,20 +14,15 @@ const BUSY_SERVER: f64 = 0.85;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Results {
+    pub version: String,
     pub machine: Machine,
-    /// "demo", or the host of the user's server.
-    pub server: String,
+    /// The user's server. The demo server has none.
+    pub host: Option<String>,
     pub sql: Vec<String>,
     pub runs: Vec<Run>,
     pub costs: Vec<Costs>,
     pub verdicts: Vec<Verdict>,
     pub warnings: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Verdict {
-    pub scenario: Scenario,
-    pub text: String,
 }
 
 impl Results {
@@ -48,11 +44,14 @@ impl Results {
     }
 
     /// Every contender that fell short, with why.
-    pub fn failures(&self) -> impl Iterator<Item = (Contender, &Trouble)> {
-        let runs = self.runs.iter().map(|run| (run.contender, &run.failure));
-        let costs = self.costs.iter().map(|c| (c.contender, &c.failure));
+    pub fn failures(&self) -> impl Iterator<Item = (String, &Trouble)> {
+        let runs = self
+            .runs
+            .iter()
+            .map(|run| (run.contender.to_string(), &run.failure));
+        let costs = self.costs.iter().map(|c| (c.label(), &c.failure));
         runs.chain(costs)
-            .filter_map(|(contender, failure)| Some((contender, failure.as_ref()?)))
+            .filter_map(|(name, failure)| Some((name, failure.as_ref()?)))
     }
 
     /// The machine and the server, in a sentence.
@@ -69,7 +68,12 @@ impl Results {
             Some(system),
         ];
         let parts: Vec<String> = parts.into_iter().flatten().collect();
-        format!("Machine: {}. Server: {}.", parts.join(", "), self.server)
+        let mut text = format!("Machine: {}.", parts.join(", "));
+        if !self.runs.is_empty() {
+            let server = self.host.as_deref();
+            text += &format!(" Server: {}.", server.unwrap_or("the demo server"));
+        }
+        text
     }
 }
 
@@ -78,6 +82,9 @@ pub struct Measured {
     pub sample: trial::Sample,
     pub server_cpu_cores: Option<f64>,
 }
+
+/// How one repeat ended.
+pub type Outcome = Result<Measured, Trouble>;
 
 /// One contender under one setting. Counts and latencies are over all repeats together, rates are
 /// the median repeat's, and sizes are the largest.
@@ -126,11 +133,7 @@ impl Repeat {
 }
 
 impl Run {
-    pub fn new(
-        contender: Contender,
-        setting: Setting,
-        outcomes: &[Result<Measured, Trouble>],
-    ) -> Self {
+    pub fn new(contender: Contender, setting: Setting, outcomes: &[Outcome]) -> Self {
         let samples = || outcomes.iter().flatten().map(|measured| &measured.sample);
         let repeats: Vec<Repeat> = samples().map(Repeat::of).collect();
         let mut latencies = Latencies::default();
@@ -175,6 +178,15 @@ impl Run {
             .then(|| (high - low) / 2.0 / self.queries_per_second)
     }
 
+    /// The queries that thread-per-query had in flight, if under half of those that were ready.
+    pub fn few_in_flight(&self) -> Option<u64> {
+        let all_ready = self.setting.rate.is_none() && self.is_sound();
+        let threads = self
+            .threads
+            .filter(|_| self.contender == Contender::ThreadPerQuery);
+        threads.filter(|&threads| all_ready && 2 * threads < self.setting.connections as u64)
+    }
+
     /// What a reader must know before trusting this run's figures.
     pub fn remark(&self) -> Option<String> {
         match &self.failure {
@@ -195,7 +207,7 @@ impl Run {
     }
 }
 
-pub fn trouble_of(outcome: &Result<Measured, Trouble>) -> Option<&Trouble> {
+pub fn trouble_of(outcome: &Outcome) -> Option<&Trouble> {
     outcome
         .as_ref()
         .map_or_else(Some, |measured| measured.sample.first_trouble.as_ref())
@@ -204,7 +216,7 @@ pub fn trouble_of(outcome: &Result<Measured, Trouble>) -> Option<&Trouble> {
 /// The bare costs of one kind of worker: the median of each over the repeats.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Costs {
-    pub contender: Contender,
+    pub worker: Worker,
     pub pinned: bool,
     pub spawn_ns: Option<f64>,
     pub switch_ns: Option<f64>,
@@ -215,14 +227,10 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn new(
-        contender: Contender,
-        pinned: bool,
-        outcomes: &[Result<costs::Sample, Trouble>],
-    ) -> Self {
+    pub fn new(worker: Worker, pinned: bool, outcomes: &[Result<costs::Sample, Trouble>]) -> Self {
         let samples = || outcomes.iter().flatten();
         Self {
-            contender,
+            worker,
             pinned,
             spawn_ns: median(samples().map(|s| s.spawn_ns)),
             switch_ns: median(samples().map(|s| s.switch_ns)),
@@ -233,14 +241,20 @@ impl Costs {
         }
     }
 
-    pub fn worker(&self) -> String {
+    pub fn label(&self) -> String {
         let pinned = if self.pinned { ", pinned" } else { "" };
-        if self.contender.is_cooperative() {
-            format!("task, {}{pinned}", self.contender)
-        } else {
-            format!("thread{pinned}")
-        }
+        format!("{}{pinned}", self.worker)
     }
+}
+
+/// The runs of each setting.
+pub fn by_setting<'a, 'b>(runs: &'a [&'b Run]) -> impl DoubleEndedIterator<Item = &'a [&'b Run]> {
+    runs.chunk_by(|a, b| a.setting == b.setting)
+}
+
+/// The runs at each latency of the server.
+pub fn by_latency<'a, 'b>(runs: &'a [&'b Run]) -> impl Iterator<Item = &'a [&'b Run]> {
+    runs.chunk_by(|a, b| a.setting.server_latency_us == b.setting.server_latency_us)
 }
 
 /// Each value once, in the order of first appearance.

@@ -39,14 +39,69 @@ impl Contender {
         }
     }
 
+    pub fn side(self) -> Side {
+        match self {
+            Self::SingleThreaded | Self::MultiThreaded => Side::Cooperative,
+            Self::ThreadPerQuery | Self::ThreadPerConnection => Side::Preemptive,
+        }
+    }
+
     pub fn is_cooperative(self) -> bool {
-        matches!(self, Self::SingleThreaded | Self::MultiThreaded)
+        self.side() == Side::Cooperative
+    }
+
+    pub fn worker(self) -> Worker {
+        match self {
+            Self::SingleThreaded => Worker::SingleThreadedTask,
+            Self::MultiThreaded => Worker::MultiThreadedTask,
+            Self::ThreadPerQuery | Self::ThreadPerConnection => Worker::Thread,
+        }
     }
 }
 
 impl fmt::Display for Contender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+/// Who decides when another query gets the CPU: the running code, or the operating system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Side {
+    Cooperative,
+    Preemptive,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Cooperative, Self::Preemptive];
+}
+
+/// What a contender runs a query on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Worker {
+    SingleThreadedTask,
+    MultiThreadedTask,
+    Thread,
+}
+
+impl Worker {
+    pub fn contender(self) -> Contender {
+        match self {
+            Self::SingleThreadedTask => Contender::SingleThreaded,
+            Self::MultiThreadedTask => Contender::MultiThreaded,
+            Self::Thread => Contender::ThreadPerConnection,
+        }
+    }
+}
+
+impl fmt::Display for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Thread => f.write_str("thread"),
+            task => write!(f, "{} task", task.contender()),
+        }
     }
 }
 
@@ -168,7 +223,7 @@ impl fmt::Display for Setting {
             write!(f, ", {} queries/s", units::grouped(rate.into()))?;
         }
         if self.connection_per_query {
-            f.write_str(", a new connection for each")?;
+            f.write_str(", a new connection for each query")?;
         }
         if self.work_us_per_row > 0 {
             let work = units::time(self.work_us_per_row as f64);

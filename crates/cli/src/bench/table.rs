@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::results::{Costs, Results, Run};
+use super::results::{Costs, Results, Run, by_setting};
 use super::setting::Scenario;
-use super::units::{self, MIB, MISSING};
+use super::units::{self, MIB, MISSING, percent};
+use super::verdict;
 use crate::terminal;
 
 const WIDTH: usize = 100;
@@ -60,10 +61,10 @@ pub const RUN_COLUMNS: [Column<Run>; 13] = [
     RESIDENT,
     Column::new(["virt", "MiB"], 5, |run| mib(run.virtual_bytes?)),
     THREADS,
-    Column::new(["waits", "/q"], 5, |run| {
+    Column::new(["vol.", "sw/q"], 5, |run| {
         per_query(run, run.voluntary_context_switches?)
     }),
-    Column::new(["cuts", "/q"], 4, |run| {
+    Column::new(["frc.", "sw/q"], 4, |run| {
         per_query(run, run.forced_context_switches?)
     }),
     Column {
@@ -110,8 +111,8 @@ pub const COST_COLUMNS: [Column<Costs>; 4] = [
 ];
 
 pub const KEY: &str = "±: the spread of throughput over the repeats. RSS, virt: peak resident and \
-    virtual memory. thr.: threads. waits, cuts: voluntary and forced context switches per query. \
-    srv CPU: the demo server's share of one core. n/a: not available.";
+    virtual memory. thr.: threads. vol., frc. sw/q: voluntary and forced context switches per \
+    query. srv CPU: the demo server's share of one core. n/a: not available.";
 
 fn millis(micros: u64) -> Option<String> {
     Some(units::narrow(micros as f64 / 1e3))
@@ -119,10 +120,6 @@ fn millis(micros: u64) -> Option<String> {
 
 fn mib(bytes: u64) -> Option<String> {
     Some(units::narrow(bytes as f64 / MIB))
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.0}%", share * 100.0)
 }
 
 fn per_query(run: &Run, count: u64) -> Option<String> {
@@ -139,10 +136,7 @@ pub fn write_all(out: &mut impl Write, results: &Results) -> io::Result<()> {
             write_costs(out, &results.costs)?;
         } else {
             heading(out, RUN_LABEL, &RUN_COLUMNS)?;
-            for runs in results
-                .runs_of(scenario)
-                .chunk_by(|a, b| a.setting == b.setting)
-            {
+            for runs in by_setting(&results.runs_of(scenario)) {
                 paragraph(out, "", &format!("-- {}", runs[0].setting))?;
                 write_runs(out, runs, &RUN_COLUMNS)?;
             }
@@ -155,6 +149,12 @@ pub fn write_all(out: &mut impl Write, results: &Results) -> io::Result<()> {
     if !results.runs.is_empty() {
         writeln!(out)?;
         paragraph(out, "", KEY)?;
+    }
+    for (winner, cases) in verdict::summary(&results.verdicts) {
+        writeln!(out, "\n{} with:", verdict::headline(winner))?;
+        for case in cases {
+            paragraph(out, "  ", case)?;
+        }
     }
     Ok(())
 }
@@ -195,7 +195,7 @@ fn write_runs(out: &mut impl Write, runs: &[&Run], columns: &[Column<Run>]) -> i
 fn write_costs(out: &mut impl Write, all: &[Costs]) -> io::Result<()> {
     heading(out, COST_LABEL, &COST_COLUMNS)?;
     for costs in all {
-        let label = format!("{:COST_LABEL$}", costs.worker());
+        let label = format!("{:COST_LABEL$}", costs.label());
         line(out, label, &COST_COLUMNS, |column| column.cell(costs))?;
         if let Some(trouble) = &costs.failure {
             paragraph(out, "    ", &trouble.to_string())?;

@@ -44,6 +44,10 @@ pub fn narrow(value: f64) -> String {
     }
 }
 
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 pub fn time(micros: f64) -> String {
     match micros {
         0.0 => "0 ms".to_owned(),
@@ -65,12 +69,23 @@ pub fn bytes(bytes: f64) -> String {
     format!("{} GiB", number(value))
 }
 
-/// `1.25×`, `7.3×`, `120×`.
-pub fn ratio(ratio: f64) -> String {
+/// What stands before "the time": `1.25×`, `7.3×`, `120×`, or `27% of`.
+pub fn share(ratio: f64) -> String {
     match ratio {
         9.95.. => format!("{}×", grouped(ratio.round() as u64)),
         1.995.. => format!("{ratio:.1}×"),
-        _ => format!("{ratio:.2}×"),
+        1.0.. => format!("{ratio:.2}×"),
+        0.0995.. => format!("{:.0}% of", ratio * 100.0),
+        _ => format!("{:.1}% of", ratio * 100.0),
+    }
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(items: impl Iterator<Item = impl Into<String>>) -> String {
+    let items: Vec<String> = items.map(Into::into).collect();
+    match items.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
     }
 }
 

@@ -1,9 +1,9 @@
 //! The queries, and how their answers are checked.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::thread;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::time::Duration;
 
+use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 use unpolled::tds::{self, Cell, Client, Config, Row, blocking};
 
@@ -23,7 +23,7 @@ pub struct Answer {
 
 impl Answer {
     fn add(&mut self, row: &Row<'_>) -> Result<(), tds::Error> {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = FixedState::default().build_hasher();
         for column in 0..row.len() {
             row.get::<Cell<'_>>(column)?.bytes().hash(&mut hasher);
         }
@@ -57,26 +57,34 @@ impl Query {
     }
 }
 
-/// Learns the right answers. Queries that `may_change` are asked twice, far enough apart for a
-/// clock's seconds to differ, and what differs is not held against a contender.
+/// Learns the right answers. The user's queries `may_change`, so they are asked twice.
 pub fn learn(config: &Config, sql: &[String], may_change: bool) -> Result<Vec<Query>, Trouble> {
-    let first = ask_each(config, sql)?;
-    let second = if may_change {
-        thread::sleep(Duration::from_millis(1100));
-        ask_each(config, sql)?
-    } else {
-        first.clone()
+    let learned = |(sql, answer): (&String, Answer)| Query {
+        sql: sql.clone(),
+        rows: Some(answer.rows),
+        checksum: Some(answer.checksum),
     };
-    let queries = sql
-        .iter()
-        .zip(first)
-        .zip(second)
-        .map(|((sql, a), b)| Query {
-            sql: sql.clone(),
-            rows: (a.rows == b.rows).then_some(a.rows),
-            checksum: (a == b).then_some(a.checksum),
-        });
-    Ok(queries.collect())
+    let answers = sql.iter().zip(ask_each(config, sql)?);
+    let mut queries: Vec<Query> = answers.map(learned).collect();
+    if may_change {
+        excuse_changes(config, &mut queries)?;
+    }
+    Ok(queries)
+}
+
+/// Asks again, with no load on the server. What has changed by itself, as a clock or a live table
+/// does, is no longer held against a contender. Tells whether anything had.
+pub fn excuse_changes(config: &Config, queries: &mut [Query]) -> Result<bool, Trouble> {
+    let sql: Vec<String> = queries.iter().map(|query| query.sql.clone()).collect();
+    let mut changed = false;
+    for (query, answer) in queries.iter_mut().zip(ask_each(config, &sql)?) {
+        if !query.accepts(answer) {
+            query.rows.take_if(|rows| *rows != answer.rows);
+            query.checksum = None;
+            changed = true;
+        }
+    }
+    Ok(changed)
 }
 
 /// Asks each query once, on a connection of its own.

@@ -67,7 +67,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Batch>, Failure> {
         line.contains('\0') || (malformed && line.contains(char::REPLACEMENT_CHARACTER))
     }) {
         return Err(problem(&format_args!(
-            "line {} is not UTF-8 text; save the script as UTF-8, or as UTF-16 with a byte-order mark",
+            "line {} is not UTF-8 text, or holds a NUL; save the script as UTF-8, or as UTF-16 with a byte-order mark",
             line + 1
         )));
     }

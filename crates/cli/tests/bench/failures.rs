@@ -1,5 +1,8 @@
 //! What goes wrong is named, and never counted as an answer.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
 use unpolled_demo_server::Server;
 
 use crate::proxy::{self, Relay};
@@ -9,20 +12,29 @@ const BRIEF: &str = "--connections 2 --duration 100ms --repeats 1";
 
 #[test]
 fn a_wrong_answer_is_an_error() {
-    // The first two connections learn the right answer.
-    let connection = proxy::start(|number, bytes| {
-        if let Some(at) = proxy::find(bytes, "right").filter(|_| number >= 2) {
+    // The lab asks once on a connection to learn the answer. Only contenders ask again.
+    let answered = Mutex::new(HashSet::new());
+    let connection = proxy::start(move |number, bytes| {
+        if let Some(at) = proxy::find(bytes, "right")
+            && !answered.lock().unwrap().insert(number)
+        {
             bytes[at] = b'l';
         }
         Relay::Pass
     });
     let results = json(
         1,
-        bench(BRIEF).args(["-c", &connection, "--sql", "SELECT N'right' AS word"]),
+        bench("--connections 1 --rate 100 --duration 300ms --repeats 1").args([
+            "-c",
+            &connection,
+            "--sql",
+            "SELECT N'right' AS word",
+        ]),
     );
     assert_eq!(runs(&results).len(), 4);
     for run in runs(&results) {
-        assert!(run["queries"] == 0 && number(&run["errors"]) > 0.0, "{run}");
+        assert!(number(&run["queries"]) <= 1.0, "{run}");
+        assert!(number(&run["errors"]) > 0.0, "{run}");
         let message = run["failure"]["message"].as_str().unwrap();
         assert!(message.contains("another answer"), "{message}");
     }
@@ -32,8 +44,26 @@ fn a_wrong_answer_is_an_error() {
 #[test]
 fn an_answer_that_changes_by_itself_is_not_an_error() {
     let mut command = bench(BRIEF);
-    let output = ending_with(0, command.args(["--sql", "SELECT GETDATE()"]));
+    let output = ending_with(0, command.args(["--sql", "SELECT NEWID()"]));
     assert!(text(&output.stderr).contains("only its number of rows is checked"));
+}
+
+#[test]
+fn a_table_that_changes_during_the_run_is_not_an_error() {
+    // Two connections learn the old answer. All that follow get the new one.
+    let connection = proxy::start(|number, bytes| {
+        if let Some(at) = proxy::find(bytes, "old").filter(|_| number >= 2) {
+            bytes[at] = b'e';
+        }
+        Relay::Pass
+    });
+    let results = json(
+        0,
+        bench(BRIEF).args(["-c", &connection, "--sql", "SELECT N'old'"]),
+    );
+    assert!(runs(&results).iter().all(|run| run["errors"] == 0));
+    let warning = results["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("changing values"), "{warning}");
 }
 
 #[test]
@@ -55,7 +85,12 @@ fn a_server_that_hangs_up_fails_the_command() {
 
 #[test]
 fn bad_sql_is_reported_before_any_load() {
-    let output = ending_with(1, bench(BRIEF).args(["--sql", "SELECT * FROM Nowhere"]));
+    let directory = tempfile::tempdir().unwrap();
+    let report = directory.path().join("report.html");
+    let mut command = bench(BRIEF);
+    command.args(["--sql", "SELECT * FROM Nowhere", "--report"]);
+    let output = ending_with(1, command.arg(&report));
+    assert!(!report.exists());
     assert!(text(&output.stderr).contains("Nowhere"), "{output:?}");
     assert_eq!(text(&output.stdout), "");
 }

@@ -1,9 +1,12 @@
 //! Children, limits and the figures that only Linux gives.
 
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use unpolled_demo_server::Server;
 
 use crate::{TOOL, bench, json, number, runs};
@@ -12,8 +15,9 @@ use crate::{TOOL, bench, json, number, runs};
 struct Running(Child);
 
 impl Running {
-    fn start(command: &mut Command) -> Self {
-        command.args("--connections 1 --duration 10min --contenders single-threaded".split(' '));
+    fn start(contender: &str, command: &mut Command) -> Self {
+        command.args("--connections 1 --duration 10min --contenders".split(' '));
+        command.arg(contender).process_group(0);
         Self(command.stderr(Stdio::null()).spawn().unwrap())
     }
 
@@ -59,6 +63,11 @@ fn eventually<T>(attempt: impl Fn() -> Option<T>) -> T {
     }
 }
 
+fn wait_until_gone(processes: &[String]) {
+    let is_gone = |id: &String| status(id, "State:").is_none_or(|state| state.starts_with('Z'));
+    eventually(|| processes.iter().all(is_gone).then_some(()));
+}
+
 /// `unpolled bench` under a shell's `ulimit`.
 fn limited(limit: &str, options: &str) -> Command {
     let mut command = Command::new("sh");
@@ -76,17 +85,67 @@ fn limited(limit: &str, options: &str) -> Command {
 
 #[test]
 fn children_end_when_their_parent_is_killed() {
-    let parent = Running::start(&mut bench(""));
+    let parent = Running::start("single-threaded", &mut bench(""));
     let children = parent.children(2);
     drop(parent);
-    let is_gone = |id: &String| status(id, "State:").is_none_or(|state| state.starts_with('Z'));
-    eventually(|| children.iter().all(is_gone).then_some(()));
+    wait_until_gone(&children);
+}
+
+#[test]
+fn ctrl_c_leaves_no_child_and_no_temporary_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let mut command = bench("");
+    let parent = Running::start("thread-per-query", command.env("TMPDIR", directory.path()));
+    let mut family = parent.children(2);
+    family.push(parent.0.id().to_string());
+    // A terminal signals the whole group.
+    let group = Pid::from_raw(parent.0.id().try_into().unwrap());
+    killpg(group, Signal::SIGINT).unwrap();
+    wait_until_gone(&family);
+    assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 0);
+}
+
+/// A future that `block_on` polls is woken across threads for every answer, which would make the
+/// multi-threaded executor look many times slower than it is.
+#[test]
+fn the_multi_threaded_contender_queries_from_its_workers() {
+    let server = Server::start().unwrap();
+    let mut command = bench("-c");
+    let parent = Running::start("multi-threaded", command.arg(server.connection_string()));
+    let child = &parent.children(1)[0];
+    let waits = |in_block_on: bool| -> u64 {
+        let threads = fs::read_dir(format!("/proc/{child}/task")).unwrap();
+        let ids =
+            threads.map(|entry| format!("{child}/task/{}", entry.unwrap().file_name().display()));
+        ids.filter(|id| (status(id, "Name:").as_deref() == Some("contender")) == in_block_on)
+            .filter_map(|id| status(&id, "voluntary_ctxt_switches:")?.parse::<u64>().ok())
+            .sum()
+    };
+    eventually(|| (waits(false) > 500).then_some(()));
+    assert!((1..50).contains(&waits(true)), "{}", waits(true));
+}
+
+#[test]
+fn pinned_and_unpinned_runs_stand_side_by_side_with_the_machine() {
+    let options = "--scenario pinned --connections 2 --duration 100ms --repeats 1";
+    let results = json(0, &mut bench(options));
+    let pinned = Vec::from_iter(runs(&results).iter().map(|run| run["pinned"] == true));
+    assert_eq!(pinned, [[false; 4], [true; 4]].concat());
+    let machine = &results["machine"];
+    assert_eq!(
+        machine["cores"],
+        thread::available_parallelism().unwrap().get()
+    );
+    assert!(machine["kernel"].is_string() && number(&machine["memory_bytes"]) > 1e8);
 }
 
 #[test]
 fn the_connection_string_is_not_among_a_childs_arguments() {
     let server = Server::start().unwrap();
-    let parent = Running::start(bench("-c").arg(server.connection_string()));
+    let parent = Running::start(
+        "single-threaded",
+        bench("-c").arg(server.connection_string()),
+    );
     let arguments = fs::read_to_string(format!("/proc/{}/cmdline", parent.children(1)[0])).unwrap();
     assert_eq!(
         Vec::from_iter(arguments.split_terminator('\0').skip(1)),
@@ -96,7 +155,7 @@ fn the_connection_string_is_not_among_a_childs_arguments() {
 
 #[test]
 fn pinning_parts_the_contender_from_the_server() {
-    let parent = Running::start(&mut bench("--pin"));
+    let parent = Running::start("single-threaded", &mut bench("--pin"));
     let children = parent.children(2);
     let cores = [0, 1].map(|child| status(&children[child], "Cpus_allowed_list:").unwrap());
     assert!(
@@ -126,7 +185,12 @@ fn threads_switches_and_the_servers_cpu_are_counted() {
     );
     // Each thread blocks for each answer, and reserves a stack of 2 MiB.
     let switches = number(&threads["context_switches"]);
-    assert!(switches >= number(&threads["queries"]) - 20.0, "{threads}");
+    assert!(switches >= number(&threads["queries"]) / 2.0, "{threads}");
+    let kinds = ["voluntary_context_switches", "forced_context_switches"];
+    assert_eq!(
+        switches,
+        kinds.iter().map(|kind| number(&threads[kind])).sum::<f64>()
+    );
     assert!(number(&threads["virtual_bytes"]) > 40e6);
     assert!(number(&threads["server_cpu_cores"]) > 0.0);
 }

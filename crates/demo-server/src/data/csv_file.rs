@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::{ReaderBuilder, StringRecord, Trim};
 use rusqlite::Connection;
 
 use super::Sample;
@@ -14,13 +14,6 @@ use crate::value::text::{self, same_name};
 use crate::value::{Column, Type, Value, ValueRef};
 
 const MAX_FILE: u64 = 256 << 20;
-/// Columns of the real tables that the demo server leaves out.
-const LEFT_OUT: [&str; 4] = [
-    "AdditionalContactInfo",
-    "Demographics",
-    "SpatialLocation",
-    "rowguid",
-];
 
 pub(crate) fn load(sqlite: &Connection, table: &Sample, path: &Path) -> io::Result<()> {
     let problem = |problem: String| {
@@ -47,7 +40,7 @@ fn read(path: &Path) -> Result<String, String> {
         line.contains('\0') || (malformed && line.contains(char::REPLACEMENT_CHARACTER))
     }) {
         Some(line) => Err(format!(
-            "line {} is not UTF-8 text; save the file as UTF-8",
+            "line {} is not UTF-8 text, or holds a NUL; save the file as UTF-8",
             line + 1
         )),
         None => Ok(text),
@@ -71,10 +64,16 @@ fn fill(sqlite: &Connection, table: &Sample, text: &str) -> Result<(), String> {
     })?;
     let delimiter = [b'|', b'\t', b';', b',']
         .into_iter()
-        .max_by_key(|delimiter| header.bytes().filter(|byte| byte == delimiter).count());
+        .max_by_key(|delimiter| header.bytes().filter(|byte| byte == delimiter).count())
+        .unwrap_or(b',');
+    // In a file typed as `a, b`, the spaces belong to no value.
+    let spaced = header
+        .trim_end()
+        .contains(&format!("{} ", char::from(delimiter)));
     let body = text.splitn(titles + 1, '\n').last().unwrap_or_default();
     let reader = ReaderBuilder::new()
-        .delimiter(delimiter.unwrap_or(b','))
+        .delimiter(delimiter)
+        .trim(if spaced { Trim::All } else { Trim::None })
         .has_headers(false)
         .flexible(true)
         .from_reader(body.as_bytes());
@@ -101,6 +100,12 @@ fn fill(sqlite: &Connection, table: &Sample, text: &str) -> Result<(), String> {
                         .count()
             )
         };
+        if spaced && record.iter().any(|field| field.starts_with('"')) {
+            return Err(at_line(
+                "a space stands before a quoted field; remove the spaces after the separators"
+                    .to_owned(),
+            ));
+        }
         let Some((places, width)) = &layout else {
             layout = Some((
                 places(&columns, &record).map_err(at_line)?,
@@ -113,7 +118,7 @@ fn fill(sqlite: &Connection, table: &Sample, text: &str) -> Result<(), String> {
         }
         if record.len() < *width || used_width(&record) > *width {
             return Err(at_line(format!(
-                "there are {} fields, and the header has {width}",
+                "the header has {width} fields, and this line {}",
                 record.len()
             )));
         }
@@ -141,36 +146,17 @@ fn used_width(record: &StringRecord) -> usize {
         .map_or(0, |last| last + 1)
 }
 
-/// Where in each record each column is.
+/// Where in each record each column is. Other fields are passed over: the real tables have more.
 fn places(columns: &[Column], header: &StringRecord) -> Result<Vec<usize>, String> {
-    let names: Vec<&str> = header
-        .iter()
-        .take(used_width(header))
-        .map(str::trim)
-        .collect();
-    let mut places = Vec::new();
-    for column in columns {
-        let mut found = (0..names.len()).filter(|at| same_name(names[*at], &column.name));
-        places.push(
-            found
-                .next()
-                .ok_or_else(|| format!("the header lacks the column {}", column.name))?,
-        );
-        if found.next().is_some() {
-            return Err(format!("the header has {} twice", column.name));
+    let place = |Column { name, .. }: &Column| {
+        let mut found = (0..header.len()).filter(|at| same_name(header[*at].trim(), name));
+        match (found.next(), found.next()) {
+            (Some(at), None) => Ok(at),
+            (None, _) => Err(format!("the header lacks the column {name}")),
+            _ => Err(format!("the header has {name} twice")),
         }
-    }
-    let unknown = |at: &usize| {
-        !places.contains(at) && !LEFT_OUT.iter().any(|name| same_name(name, names[*at]))
     };
-    match (0..names.len()).find(unknown) {
-        Some(at) => Err(format!(
-            "the table has no column '{}' (field {}); remove it from the file",
-            excerpt(names[at]),
-            at + 1
-        )),
-        None => Ok(places),
-    }
+    columns.iter().map(place).collect()
 }
 
 fn cell(column: &Column, field: &str) -> Result<Value, String> {

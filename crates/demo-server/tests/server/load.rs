@@ -46,6 +46,19 @@ fn a_file_replaces_its_table_however_it_was_saved() {
 }
 
 #[test]
+fn other_columns_and_spaces_after_separators_are_passed_over() {
+    let text = "rowguid, City, AddressID, AddressLine1, AddressLine2, StateProvinceID, PostalCode, ModifiedDate
+                x, Oslo, 1, a b, , 3, 0150, 2024-02-29";
+    let server = load("Person.Address", text).unwrap();
+    assert_eq!(
+        Session::open(&server).ask("SELECT * FROM Person.Address"),
+        "1|a b|NULL|Oslo|3|0150|2024-02-29 00:00:00.000"
+    );
+    let error = load("Person.Address", text.replace("Oslo", "\"Oslo\"")).unwrap_err();
+    assert!(error.to_string().contains("line 2: a space stands before"));
+}
+
+#[test]
 fn new_rows_are_numbered_after_the_loaded_ones() {
     let server = load("[person].[address]", CLEAN).unwrap();
     let sql = "INSERT Person.Address (AddressLine1, City, StateProvinceID, PostalCode) VALUES ('a', 'b', 1, 'c')
@@ -63,11 +76,11 @@ fn a_bad_line_is_named_with_its_cause() {
         (b"8,a,,,1,c,2024-01-01", "City is empty"),
         (b"8,a,,b,1,c,01/02/2024", "the year first"),
         (b"8,a,,b,1,c,2023-02-29", "ModifiedDate is '2023-02-29'"),
-        (b"8,a,,b,1,c", "there are 6 fields"),
-        (b"8,a,,b,1,c,2024-01-01,more", "there are 8 fields"),
+        (b"8,a,,b,1,c", "7 fields, and this line 6"),
+        (b"8,a,,b,1,c,2024-01-01,more", "7 fields, and this line 8"),
         (
             b"8,\"open,,b,1,c,2024-01-01\n9,a,,b,1,c,2024-01-01",
-            "there are 2 fields",
+            "7 fields, and this line 2",
         ),
         (b"8,a,,Orl\xE9ans,1,c,2024-01-01", "not UTF-8"),
         (long.as_bytes(), "nvarchar(30), and this has 31"),
@@ -95,8 +108,8 @@ fn a_wrong_table_or_header_is_named() {
         ),
         (
             "Person.Address",
-            &CLEAN.replace("Date\n", "Date,Extra\n"),
-            "no column 'Extra'",
+            &CLEAN.replace("Date\n", "Date,city\n"),
+            "has City twice",
         ),
     ] {
         let error = load(table, text).unwrap_err().to_string();

@@ -52,6 +52,11 @@ fn replies_of_sql_server_decode_wherever_the_bytes_are_split() {
                         "{name}"
                     );
                 });
+                let counts = list(&message["done"])
+                    .iter()
+                    .map(|done| done["row_count"].clone());
+                let counts: Vec<_> = counts.filter(Json::is_number).collect();
+                assert_eq!(row_counts(&packets), counts, "{name}");
                 checked += 1;
             }
         }

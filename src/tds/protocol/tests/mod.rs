@@ -12,7 +12,7 @@ use std::{
 use serde_json::Value as Json;
 
 use super::{
-    Request, Session,
+    Event, Request, Session,
     replay::{self, MAX_ROW_SIZE},
 };
 use crate::tds::{Decimal, Message, Reply, Value};
@@ -115,6 +115,21 @@ fn at_every_split(packets: &[&[u8]], check: impl Fn(&Reply, &Session)) {
     for size in [1, 2, 3, 7, 504] {
         run(&mut replay::packets(&payload, size).chunks(11));
     }
+}
+
+/// The count of each DONE token that has one.
+fn row_counts(packets: &[&[u8]]) -> Vec<Json> {
+    let mut counts = Vec::new();
+    let collect = |session: &mut Session| loop {
+        match session.next_event()? {
+            Some(Event::Done(done)) => counts.extend(done.count().map(Json::from)),
+            Some(Event::End) => return Ok(Some(())),
+            Some(_) => {}
+            None => return Ok(None),
+        }
+    };
+    replay::feed(&mut waiting_session(), packets.iter().copied(), collect).unwrap();
+    counts
 }
 
 fn assert_result_sets(name: &str, reply: &Reply, expected: &Json) {

@@ -41,6 +41,11 @@ fn check_replies(directory: &Path) {
                 .reply
                 .split_inclusive(|packet| packet[1] & 1 == 1)
                 .next();
+            assert_eq!(
+                row_counts(first_message.unwrap()),
+                list(&expected["row_counts"]),
+                "{name}"
+            );
             at_every_split(first_message.unwrap(), |reply, session| {
                 assert_reply(name, reply, session, expected);
                 assert_eq!(

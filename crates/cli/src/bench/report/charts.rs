@@ -2,7 +2,7 @@
 
 use super::plot::{Bar, Body, Chart, Lines};
 use crate::bench::latency::Percentiles;
-use crate::bench::results::{Costs, Results, Run, distinct};
+use crate::bench::results::{Costs, Results, Run, by_latency, by_setting, distinct};
 use crate::bench::setting::{Contender, Scenario, Setting};
 use crate::bench::units::{self, MIB};
 use crate::bench::verdict::Metric;
@@ -10,21 +10,20 @@ use crate::bench::verdict::Metric;
 pub fn of(results: &Results, scenario: Scenario) -> Vec<Chart> {
     let runs = results.runs_of(scenario);
     match scenario {
-        Scenario::Scale => runs
-            .chunk_by(|a, b| a.setting.server_latency_us == b.setting.server_latency_us)
-            .flat_map(scale)
-            .collect(),
+        Scenario::Scale => by_latency(&runs).flat_map(scale).collect(),
         Scenario::Rate => {
-            let settings = runs.chunk_by(|a, b| a.setting == b.setting);
+            let settings = by_setting(&runs);
             let cpu = bars(&runs, Metric::Cpu, Setting::to_string);
             settings.map(percentiles).chain([cpu]).collect()
         }
-        Scenario::Connect => vec![bars(&runs, Metric::Cpu, |setting| {
-            match setting.connection_per_query {
+        Scenario::Connect => {
+            let group = |setting: &Setting| match setting.connection_per_query {
                 true => "Connect, log in, query and close".to_owned(),
                 false => "Query on a connection that is kept".to_owned(),
-            }
-        })],
+            };
+            let metrics = [Metric::Cpu, Metric::MedianLatency];
+            metrics.map(|metric| bars(&runs, metric, group)).into()
+        }
         Scenario::Work => vec![crossover(&runs)],
         Scenario::Hog => vec![hog(&runs)],
         Scenario::Pinned => vec![pinned(results, &runs)],
@@ -37,6 +36,7 @@ fn title(metric: Metric) -> &'static str {
         Metric::Throughput => "Queries answered each second",
         Metric::Cpu => "CPU time that the client spends on one query",
         Metric::Memory => "Memory that the client needs",
+        Metric::MedianLatency => "Time that the typical query takes (the median)",
         Metric::TailLatency => "Time within which 99% of queries are answered",
     }
 }
@@ -57,7 +57,7 @@ fn figure(metric: Metric, run: &Run) -> Option<f64> {
 fn format(metric: Metric) -> fn(f64) -> String {
     match metric {
         Metric::Throughput => units::number,
-        Metric::Cpu | Metric::TailLatency => units::time,
+        Metric::Cpu | Metric::MedianLatency | Metric::TailLatency => units::time,
         Metric::Memory => |mib| format!("{} MiB", units::number(mib)),
     }
 }
@@ -78,7 +78,7 @@ fn series<Points: IntoIterator<Item = (f64, f64)>>(
 fn scale(runs: &[&Run]) -> Vec<Chart> {
     let metrics = [Metric::Throughput, Metric::Cpu, Metric::Memory];
     let steps = distinct(runs.iter().map(|run| run.setting.connections));
-    let largest = runs.chunk_by(|a, b| a.setting == b.setting).next_back();
+    let largest = by_setting(runs).next_back();
     let charts = metrics.into_iter().map(|metric| match steps.len() {
         1 => bars(runs, metric, Setting::to_string),
         _ => against_concurrency(runs, &steps, metric),
@@ -94,27 +94,19 @@ fn against_concurrency(runs: &[&Run], steps: &[usize], metric: Metric) -> Chart 
             units::time(micros as f64)
         )
     });
-    let capped = metric == Metric::Throughput && runs.iter().any(|run| run.server_was_bottleneck);
-    let caveat = if capped {
-        " The highest figures are the server's own limit."
-    } else {
-        ""
-    };
     Chart {
         title: title(metric).to_owned(),
-        subtitle: format!(
-            "{}{}{caveat}",
-            latency.unwrap_or_default(),
-            direction(metric)
-        ),
+        subtitle: format!("{}{}", latency.unwrap_or_default(), direction(metric)),
+        note: caveat(runs, metric),
         format: format(metric),
         body: Body::Lines(Lines {
-            x_title: "queries in flight at once, each on its own connection",
+            x_title: "connections, each with one query after another",
             y_title: match metric {
                 Metric::Throughput => "queries a second",
                 Metric::Memory => "peak resident memory",
                 _ => metric.name(),
             },
+            may_be_log: metric == Metric::Cpu,
             steps: steps
                 .iter()
                 .map(|&n| (x(n), units::grouped(n as u64)))
@@ -123,6 +115,24 @@ fn against_concurrency(runs: &[&Run], steps: &[usize], metric: Metric) -> Chart 
                 Some((x(run.setting.connections), figure(metric, run)?))
             }),
         }),
+    }
+}
+
+/// What would mislead a reader who saw only the shape of the chart.
+fn caveat(runs: &[&Run], metric: Metric) -> Option<&'static str> {
+    let any = |test: fn(&Run) -> bool| runs.iter().any(|run| test(run));
+    match metric {
+        Metric::Throughput if any(|run| run.server_was_bottleneck) => {
+            Some("The demo server was at its own limit for the highest figures.")
+        }
+        Metric::Memory if any(|run| run.few_in_flight().is_some()) => Some(
+            "thread-per-query stays low because it starts threads too slowly to keep its \
+             connections busy.",
+        ),
+        Metric::Cpu if any(|run| run.setting.connections == 1) => Some(
+            "With few connections the client sleeps between answers, and each waking costs CPU.",
+        ),
+        _ => None,
     }
 }
 
@@ -137,10 +147,12 @@ fn percentiles(runs: &[&Run]) -> Chart {
     Chart {
         title: "How long queries take, from the typical one to the slowest".to_owned(),
         subtitle: format!("{}. Lower is better.", runs[0].setting),
+        note: None,
         format: units::time,
         body: Body::Lines(Lines {
             x_title: "share of the queries that were answered within that time",
             y_title: "time until the answer",
+            may_be_log: true,
             steps: places()
                 .zip(labels.map(|(share, name)| format!("{share} ({name})")))
                 .collect(),
@@ -174,10 +186,12 @@ fn crossover(runs: &[&Run]) -> Chart {
     Chart {
         title: "Who is fastest as each row takes more computing".to_owned(),
         subtitle: format!("{setting}. At each step the fastest is 100%. Higher is better."),
+        note: None,
         format: |share| format!("{share:.0}%"),
         body: Body::Lines(Lines {
             x_title: "CPU work that the client does for each row",
             y_title: "throughput, against the fastest",
+            may_be_log: false,
             steps: (0..).map(f64::from).zip(steps.iter().map(label)).collect(),
             series: series(runs, point),
         }),
@@ -187,10 +201,10 @@ fn crossover(runs: &[&Run]) -> Chart {
 fn hog(runs: &[&Run]) -> Chart {
     let group = |setting: &Setting| {
         let manner = setting.hog.map(|hog| hog.manner()).unwrap_or_default();
-        format!("The computation {manner}")
+        format!("The hog {manner}")
     };
     Chart {
-        title: "How long short queries wait beside a 48 ms computation".to_owned(),
+        title: "How long short queries take beside a hog that computes for 48 ms".to_owned(),
         subtitle: "The time within which 99% of the queries are answered. Lower is better."
             .to_owned(),
         ..bars(runs, Metric::TailLatency, group)
@@ -212,13 +226,17 @@ fn pinned(results: &Results, runs: &[&Run]) -> Chart {
             .filter(|run| run.setting == unpinned(Scenario::Scale));
         shown.splice(..0, twins);
     }
-    let group = |setting: &Setting| match setting.pinned {
-        true => "The client on one core, the server on the others".to_owned(),
-        false => "Free to run on any core".to_owned(),
-    };
+    let group = |setting: &Setting| placement(setting.pinned).to_owned();
     Chart {
         subtitle: format!("{}. Lower is better.", unpinned(Scenario::Pinned)),
         ..bars(&shown, Metric::Cpu, group)
+    }
+}
+
+fn placement(pinned: bool) -> &'static str {
+    match pinned {
+        true => "Pinned to one core",
+        false => "Free to run on any core",
     }
 }
 
@@ -232,6 +250,7 @@ fn bars(runs: &[&Run], metric: Metric, group: impl Fn(&Setting) -> String) -> Ch
     Chart {
         title: title(metric).to_owned(),
         subtitle: direction(metric).to_owned(),
+        note: caveat(runs, metric),
         format: format(metric),
         body: Body::Bars(runs.iter().map(bar).collect()),
     }
@@ -240,26 +259,35 @@ fn bars(runs: &[&Run], metric: Metric, group: impl Fn(&Setting) -> String) -> Ch
 fn costs(all: &[Costs]) -> Vec<Chart> {
     let chart = |title: &str, format, figure: fn(&Costs) -> Option<f64>| {
         let bar = |costs: &Costs| Bar {
-            group: String::new(),
-            label: costs.worker(),
-            contender: costs.contender,
+            group: placement(costs.pinned).to_owned(),
+            label: costs.worker.to_string(),
+            contender: costs.worker.contender(),
             value: figure(costs),
         };
         Chart {
             title: title.to_owned(),
             subtitle: "Lower is better.".to_owned(),
+            note: None,
             format,
             body: Body::Bars(all.iter().map(bar).collect()),
         }
     };
     let nanos: fn(f64) -> String = |nanos| units::time(nanos / 1e3);
     vec![
-        chart("Time to start one and collect its result", nanos, |c| {
-            c.spawn_ns
-        }),
-        chart("Time to switch from one to another", nanos, |c| c.switch_ns),
-        chart("Resident memory of one that waits", units::bytes, |c| {
-            c.idle_resident_bytes
-        }),
+        chart(
+            "Time to start a task or a thread, and collect its result",
+            nanos,
+            |c| c.spawn_ns,
+        ),
+        chart(
+            "Time to switch from one task or thread to another",
+            nanos,
+            |c| c.switch_ns,
+        ),
+        chart(
+            "Resident memory of a task or a thread that waits",
+            units::bytes,
+            |c| c.idle_resident_bytes,
+        ),
     ]
 }

@@ -5,14 +5,16 @@ mod plot;
 
 use std::io::{self, Write};
 
-use super::results::{Results, Run};
-use super::setting::Scenario;
+use super::results::{Results, Run, by_setting};
+use super::setting::{Scenario, Side};
 use super::table::{COST_COLUMNS, Column, KEY, RUN_COLUMNS};
+use super::verdict;
 
 const HEAD: &str = include_str!("head.html");
 
 pub fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     out.write_all(HEAD.as_bytes())?;
+    write_summary(out, results)?;
     writeln!(out, "<p>{}</p>", escape(&results.circumstances()))?;
     for warning in &results.warnings {
         writeln!(out, "<p class=\"warning\">{}</p>", escape(warning))?;
@@ -31,6 +33,30 @@ pub fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
     }
     writeln!(out, "</main>\n</body>\n</html>")?;
     out.flush()
+}
+
+fn write_summary(out: &mut impl Write, results: &Results) -> io::Result<()> {
+    let summary = verdict::summary(&results.verdicts);
+    if !summary.is_empty() {
+        writeln!(out, "<h2>The answer on this machine</h2>")?;
+    }
+    for (winner, cases) in summary {
+        let class = match winner {
+            Some(Side::Cooperative) => "cooperative",
+            Some(Side::Preemptive) => "preemptive",
+            None => "neither",
+        };
+        let headline = verdict::headline(winner);
+        writeln!(
+            out,
+            "<div class=\"verdict {class}\"><b>{headline} with</b><ul>"
+        )?;
+        for case in cases {
+            writeln!(out, "<li>{}</li>", escape(case))?;
+        }
+        writeln!(out, "</ul></div>")?;
+    }
+    Ok(())
 }
 
 fn write_section(out: &mut impl Write, results: &Results, scenario: Scenario) -> io::Result<()> {
@@ -67,7 +93,7 @@ fn write_section(out: &mut impl Write, results: &Results, scenario: Scenario) ->
         write_heading(out, &COST_COLUMNS)?;
         for costs in &results.costs {
             let failure = costs.failure.as_ref().map(|trouble| format!(" {trouble}"));
-            let label = costs.worker() + &failure.unwrap_or_default();
+            let label = costs.label() + &failure.unwrap_or_default();
             write_row(out, &label, &COST_COLUMNS, costs)?;
         }
         return writeln!(out, "</table>\n</details>");
@@ -78,7 +104,7 @@ fn write_section(out: &mut impl Write, results: &Results, scenario: Scenario) ->
 
 fn write_runs(out: &mut impl Write, runs: &[&Run]) -> io::Result<()> {
     write_heading(out, &RUN_COLUMNS)?;
-    for runs in runs.chunk_by(|a, b| a.setting == b.setting) {
+    for runs in by_setting(runs) {
         let (span, setting) = (RUN_COLUMNS.len() + 1, runs[0].setting);
         writeln!(
             out,
@@ -123,7 +149,8 @@ fn explanation(scenario: Scenario) -> &'static str {
         }
         Scenario::Rate => {
             "Queries fall due by the clock, as they do from real users. Each is timed from when it \
-             was due, so a stall counts against every query that it held up."
+             was due, so a stall counts against every query that it held up. The p99 is the time \
+             within which 99% of them are answered."
         }
         Scenario::Connect => {
             "The same queries at the same rate, first on connections that are kept, then each on a \
@@ -136,7 +163,9 @@ fn explanation(scenario: Scenario) -> &'static str {
         Scenario::Hog => {
             "Beside a steady stream of short queries, one job computes for 48 ms, rests for 48 ms \
              and starts again. The operating system can interrupt a thread at any moment. A task \
-             keeps its thread until it gives way, so it must yield or move to spawn_blocking."
+             keeps its thread until it gives way, so it must yield or move to spawn_blocking. The \
+             p99 is the time within which 99% of the queries are answered. CPU per query includes \
+             the hog's."
         }
         Scenario::Pinned => {
             "Waking a thread on another core costs more than on the same one, so where threads run \

@@ -17,6 +17,9 @@ const WIDTH: i32 = 880;
 const EDGE: i32 = 20;
 /// The height of the title, the subtitle and the key.
 const HEAD: i32 = 100;
+const FOOT: i32 = 28;
+/// The steps between ticks, times a power of ten.
+const ROUND: [f64; 3] = [1.0, 2.0, 5.0];
 const INK: RGBColor = RGBColor(28, 33, 40);
 const MUTED: RGBColor = RGBColor(87, 96, 106);
 const GRID: RGBColor = RGBColor(226, 230, 234);
@@ -35,6 +38,8 @@ pub struct Chart {
     pub title: String,
     /// The setting, and which direction is better.
     pub subtitle: String,
+    /// A caveat, written at the foot.
+    pub note: Option<&'static str>,
     pub format: fn(f64) -> String,
     pub body: Body,
 }
@@ -47,6 +52,8 @@ pub enum Body {
 pub struct Lines {
     pub x_title: &'static str,
     pub y_title: &'static str,
+    /// Whether figures of very different sizes get a logarithmic axis.
+    pub may_be_log: bool,
     /// The position and the label of each step.
     pub steps: Vec<(f64, String)>,
     pub series: Vec<(Contender, Vec<(f64, f64)>)>,
@@ -66,7 +73,7 @@ impl Chart {
         let (values, height): (Vec<f64>, i32) = match &self.body {
             Body::Lines(lines) => {
                 let points = lines.series.iter().flat_map(|(_, points)| points);
-                (points.map(|point| point.1).collect(), 350)
+                (points.map(|point| point.1).collect(), 370)
             }
             Body::Bars(bars) => (
                 bars.iter().filter_map(|bar| bar.value).collect(),
@@ -78,22 +85,33 @@ impl Chart {
         };
         let mut svg = String::new();
         {
-            let size = (WIDTH as u32, (HEAD + height) as u32);
-            let canvas = SVGBackend::with_string(&mut svg, size).into_drawing_area();
-            canvas.fill(&WHITE)?;
+            let bottom = HEAD + height;
+            let size = (
+                WIDTH as u32,
+                (bottom + self.note.map_or(0, |_| FOOT)) as u32,
+            );
+            let whole = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+            // With a ground of its own, it reads as well on a dark page.
+            whole.fill(&WHITE)?;
+            if let Some(note) = self.note {
+                whole.draw_text(note, &plain(17, MUTED), (EDGE, bottom + 8))?;
+            }
+            let (canvas, _) = whole.split_vertically(bottom);
             self.draw_head(&canvas)?;
             match &self.body {
-                Body::Lines(lines) => self.draw_lines(&canvas, lines, Axis::fit(least, most))?,
+                Body::Lines(lines) => {
+                    self.draw_lines(&canvas, lines, Axis::fit(least, most, lines.may_be_log))?;
+                }
                 Body::Bars(bars) => self.draw_bars(&canvas, bars, most)?,
             }
-            canvas.present()?;
+            whole.present()?;
         }
         Ok(Some(svg))
     }
 
     fn draw_head(&self, canvas: &Canvas<'_>) -> Drawn<()> {
-        canvas.draw_text(&self.title, &bold(23, INK), (EDGE, 26))?;
-        canvas.draw_text(&self.subtitle, &plain(16, MUTED), (EDGE, 52))?;
+        canvas.draw_text(&self.title, &bold(25, INK), (EDGE, 26))?;
+        canvas.draw_text(&self.subtitle, &plain(17, MUTED), (EDGE, 52))?;
         let sides = ["cooperative: async tasks", "preemptive: OS threads"];
         for ((x, side), pair) in [EDGE, 270]
             .into_iter()
@@ -102,13 +120,13 @@ impl Chart {
         {
             marker(canvas, pair[0], (x + 5, 77))?;
             marker(canvas, pair[1], (x + 20, 77))?;
-            canvas.draw_text(side, &plain(16, MUTED), (x + 33, 77))?;
+            canvas.draw_text(side, &plain(17, MUTED), (x + 33, 77))?;
         }
         Ok(())
     }
 
     fn draw_lines(&self, canvas: &Canvas<'_>, lines: &Lines, y: Axis) -> Drawn<()> {
-        const NAMES: i32 = 255;
+        const NAMES: i32 = 270;
         let scale = if y.log { " (log scale)" } else { "" };
         let x = Axis::through(lines.steps.iter().map(|step| step.0).collect());
         let mut chart = ChartBuilder::on(canvas)
@@ -129,8 +147,8 @@ impl Chart {
             .light_line_style(TRANSPARENT)
             .bold_line_style(GRID)
             .axis_style(MUTED)
-            .label_style(("sans-serif", 16, &MUTED))
-            .axis_desc_style(("sans-serif", 16, &INK))
+            .label_style(("sans-serif", 17, &MUTED))
+            .axis_desc_style(("sans-serif", 17, &INK))
             .x_desc(lines.x_title)
             .y_desc(format!("{}{scale}", lines.y_title))
             .x_label_formatter(&step_label)
@@ -164,8 +182,8 @@ impl Chart {
             let leader = vec![(x + 7, y), (place.0 - 4, place.1)];
             canvas.draw(&PathElement::new(leader, colour.mix(0.35)))?;
             let name = format!("{contender}: {}", (self.format)(value));
-            canvas.draw_text(&name, &bold(16, colour), place)?;
-            free = place.1 + 18;
+            canvas.draw_text(&name, &bold(17, colour), place)?;
+            free = place.1 + 19;
         }
         Ok(())
     }
@@ -178,16 +196,16 @@ impl Chart {
             let y = HEAD + y;
             if bar.group != group {
                 group = &bar.group;
-                canvas.draw_text(group, &bold(17, INK), (EDGE, y - 24))?;
+                canvas.draw_text(group, &bold(18, INK), (EDGE, y - 24))?;
             }
-            let right_aligned = plain(16, INK).pos(Pos::new(HPos::Right, VPos::Center));
+            let right_aligned = plain(17, INK).pos(Pos::new(HPos::Right, VPos::Center));
             canvas.draw_text(&bar.label, &right_aligned, (ZERO - 10, y))?;
             let length = bar.value.map_or(0.0, |value| value / most * LONGEST);
             let end = ZERO + (length as i32).max(1);
             let fill = colour(bar.contender).filled();
             canvas.draw(&Rectangle::new([(ZERO, y - 9), (end, y + 9)], fill))?;
             let figure = bar.value.map_or("no result".to_owned(), self.format);
-            canvas.draw_text(&figure, &bold(16, INK), (end + 8, y))?;
+            canvas.draw_text(&figure, &bold(17, INK), (end + 8, y))?;
         }
         Ok(())
     }
@@ -242,16 +260,22 @@ impl Axis {
     }
 
     /// From zero, unless the small values would then vanish.
-    fn fit(least: f64, most: f64) -> Self {
-        let log = least > 0.0 && most / least > 50.0;
+    fn fit(least: f64, most: f64, may_be_log: bool) -> Self {
+        let log = may_be_log && least > 0.0 && most / least > 6.0;
         let ticks: Vec<f64> = if log {
+            let sizes: &[f64] = if most / least > 300.0 { &[1.0] } else { &ROUND };
             let powers = least.log10().floor() as i32..=most.log10().ceil() as i32;
-            powers.map(|power| 10_f64.powi(power)).collect()
+            let all: Vec<f64> = powers
+                .flat_map(|power| sizes.iter().map(move |size| size * 10_f64.powi(power)))
+                .collect();
+            let first = all.iter().rposition(|&tick| tick <= least).unwrap_or(0);
+            let last = all.iter().position(|&tick| tick >= most);
+            all[first..=last.unwrap_or(all.len() - 1)].to_vec()
         } else {
             let most = most.max(1e-9);
-            let unit = 10_f64.powf((most / 6.0).log10().floor());
-            let mut sizes = [1.0, 2.0, 5.0].into_iter().map(|size| size * unit);
-            let size = sizes.find(|size| most / size <= 6.0).unwrap_or(10.0 * unit);
+            let unit = 10_f64.powf((most / 8.0).log10().floor());
+            let mut sizes = ROUND.into_iter().map(|size| size * unit);
+            let size = sizes.find(|size| most / size <= 8.0).unwrap_or(10.0 * unit);
             (0..=(most / size).ceil() as u32)
                 .map(|n| f64::from(n) * size)
                 .collect()
@@ -289,14 +313,10 @@ mod tests {
 
     #[test]
     fn an_axis_covers_its_values_with_round_ticks() {
-        assert_eq!(
-            Axis::fit(6.0, 47.0).ticks,
-            [0.0, 10.0, 20.0, 30.0, 40.0, 50.0]
-        );
-        assert_eq!(
-            Axis::fit(97.0, 9000.0).ticks,
-            [10.0, 100.0, 1000.0, 10_000.0]
-        );
-        assert_eq!(Axis::fit(5.0, 5.0).span, 0.0..5.0);
+        let ticks = |least, most, may_be_log| Axis::fit(least, most, may_be_log).ticks;
+        assert_eq!(ticks(9.0, 47.0, true), [0.0, 10.0, 20.0, 30.0, 40.0, 50.0]);
+        assert_eq!(ticks(12.0, 190.0, true), [10.0, 20.0, 50.0, 100.0, 200.0]);
+        assert_eq!(ticks(11.0, 9000.0, true), [10.0, 100.0, 1000.0, 10_000.0]);
+        assert_eq!(Axis::fit(5.0, 5.0, false).span, 0.0..5.0);
     }
 }

@@ -7,7 +7,7 @@ use nix::sys::prctl;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::unistd::Pid;
 
-use super::{Cores, Footprint, Switches};
+use super::{Cores, Demand, Footprint, Switches};
 
 pub const CAN_PIN: bool = true;
 
@@ -27,6 +27,17 @@ pub fn switches() -> Option<Switches> {
     Some(Switches {
         voluntary: usage.voluntary_context_switches().try_into().ok()?,
         forced: usage.involuntary_context_switches().try_into().ok()?,
+    })
+}
+
+pub fn demand() -> Option<Demand> {
+    let stat = fs::read_to_string("/proc/stat").ok()?;
+    let words = stat.strip_prefix("cpu ")?.split_whitespace();
+    let ticks: Vec<u64> = words.map_while(|word| word.parse().ok()).collect();
+    let &[user, nice, system, _idle, _io, irq, soft_irq, stolen] = ticks.first_chunk()?;
+    Some(Demand {
+        granted: user + nice + system + irq + soft_irq,
+        stolen,
     })
 }
 

@@ -11,7 +11,7 @@ use std::{env, thread};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::platform::{CAN_PIN, footprint, pin, remove_timer_slack, switches};
+pub use self::platform::{CAN_PIN, demand, footprint, pin, remove_timer_slack, switches};
 
 /// The memory and threads of this process.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +38,23 @@ impl Switches {
             voluntary: self.voluntary.saturating_sub(earlier.voluntary),
             forced: self.forced.saturating_sub(earlier.forced),
         }
+    }
+}
+
+/// The CPU time that the whole machine has asked for, in the kernel's ticks.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand {
+    granted: u64,
+    /// The host of this virtual machine ran something else.
+    stolen: u64,
+}
+
+impl Demand {
+    /// The share that was stolen, once there are enough ticks to tell.
+    pub fn stolen_since(self, earlier: Self) -> Option<f64> {
+        let stolen = self.stolen.checked_sub(earlier.stolen)?;
+        let asked = self.granted.checked_sub(earlier.granted)? + stolen;
+        (asked >= 100).then(|| stolen as f64 / asked as f64)
     }
 }
 

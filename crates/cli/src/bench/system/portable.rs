@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Cores, Footprint, Switches};
+use super::{Cores, Demand, Footprint, Switches};
 
 pub const CAN_PIN: bool = false;
 
@@ -19,6 +19,10 @@ pub fn footprint() -> Footprint {
 }
 
 pub fn switches() -> Option<Switches> {
+    None
+}
+
+pub fn demand() -> Option<Demand> {
     None
 }
 

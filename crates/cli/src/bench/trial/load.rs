@@ -28,6 +28,8 @@ const BATCH: usize = 32;
 pub enum Phase {
     WarmingUp,
     Measuring,
+    /// The load goes on, but adds nothing to throughput.
+    Measured,
     Draining,
 }
 

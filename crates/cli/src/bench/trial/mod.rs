@@ -69,14 +69,16 @@ pub fn run(trial: Trial) -> Result<Sample, Trouble> {
     let config: Config = trial.address.config()?;
     let load = Arc::new(Load::new(trial));
     let shared = Arc::clone(&load);
-    process::spawn_thread(move || {
+    let contend = move || {
         let outcome = match shared.trial.contender {
             Contender::SingleThreaded | Contender::MultiThreaded => tasks::run(shared, config),
             Contender::ThreadPerQuery => threads::per_query(shared, config),
             Contender::ThreadPerConnection => threads::per_connection(shared, config),
         };
         outcome.unwrap_or_else(|trouble| process::fail(trouble));
-    })?;
+    };
+    let thread = thread::Builder::new().name("contender".to_owned());
+    thread.spawn(contend).map_err(Trouble::no_thread)?;
     observe(&load)
 }
 
@@ -96,12 +98,13 @@ fn observe(load: &Load) -> Result<Sample, Trouble> {
     load.enter(Phase::Measuring);
     let opened = Instant::now();
     wait_for(opened + window, over);
-    // Read while the load still runs, or thread-per-query would have no threads to count.
-    let mut footprint = system::footprint();
-    load.enter(Phase::Draining);
+    load.enter(Phase::Measured);
     let seconds = opened.elapsed().as_secs_f64();
     let (cpu_after, switches_after) = (system::cpu_time(), system::switches());
     process::reply(&Reply::WindowEdge);
+    // Read while the load still runs, or thread-per-query would have no threads to count.
+    let mut footprint = system::footprint();
+    load.enter(Phase::Draining);
 
     if !poll_for(load::GRACE + PATIENCE, over) {
         let silent = units::counted(load.lanes_left() as u64, "connection");

@@ -111,6 +111,10 @@ fn seats(load: &Arc<Load>, config: Config) -> Result<Vec<Seat>, Trouble> {
     Ok((0..setting.connections).map(seat).collect())
 }
 
+#[allow(
+    clippy::vec_box,
+    reason = "each box moves on to a thread, as it does to a task"
+)]
 fn log_in(config: &Config, connections: usize) -> Result<Vec<Box<Client>>, Trouble> {
     let log_in_share = |share| -> Result<Vec<Box<Client>>, tds::Error> {
         let logins = iter::repeat_with(|| Client::connect(config).map(Box::new));
