@@ -143,6 +143,7 @@ impl State {
     }
 
     /// The references held by the handle and by a poll, unless the task is woken or ending.
+    #[cfg_attr(not(feature = "trace"), allow(dead_code))]
     pub(super) fn references(&self) -> Option<usize> {
         let now = self.0.load(Acquire);
         let held = (now & (HANDLE | RUNNING)).count_ones() as usize;

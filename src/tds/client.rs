@@ -12,7 +12,7 @@ use super::{
 /// A connection to SQL Server, which runs one request at a time. To drop it closes the connection.
 ///
 /// ```
-/// use unpolled::tds::{Client, Config};
+/// use unpolled::tds::{Client, Config, Error};
 ///
 /// # let server = unpolled_demo_server::Server::start().unwrap();
 /// # let config: Config = server.connection_string().parse()?;
@@ -25,9 +25,9 @@ use super::{
 ///         let name: String = row.get("FirstName")?;
 ///         println!("{id} {name}");
 ///     }
-///     Ok(())
-/// })
-/// # .map_err(|error: unpolled::tds::Error| error)
+///     Ok::<(), Error>(())
+/// })?;
+/// # Ok::<(), Error>(())
 /// ```
 ///
 /// # Cancelling

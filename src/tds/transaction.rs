@@ -19,7 +19,8 @@ use super::{
 /// let sql = "UPDATE Person.Person SET FirstName = @P1 WHERE BusinessEntityID = @P2";
 /// assert_eq!(transaction.execute(sql, &[&"Ada", &1]).await?, 1);
 /// transaction.commit().await?;
-/// # Ok::<(), Error>(()) })
+/// # Ok::<(), Error>(()) })?;
+/// # Ok::<(), Error>(())
 /// ```
 ///
 /// The rollback is sent in `drop`, unless a cancelled query is still to be confirmed. It then goes

@@ -10,7 +10,8 @@
 //! assert!(trace.to_string().contains("woken by the reactor: the timer"));
 //! # let path = std::env::temp_dir().join(format!("unpolled-{}.html", std::process::id()));
 //! trace.save(&path)?; // `.html` for a page to step through, `.json` for Perfetto
-//! # std::fs::remove_file(path)
+//! # std::fs::remove_file(path)?;
+//! # std::io::Result::Ok(())
 //! ```
 //!
 //! A runtime of your own records if it is built with [`Builder::trace`](crate::Builder::trace).
@@ -39,7 +40,6 @@ pub use live::Status;
 pub use options::Options;
 pub(crate) use points::{Inspect, Origin, Outcome, Reason, TaskKey};
 pub use recording::Trace;
-#[allow(unused_imports)]
 pub(crate) use tracer::{Tracer, because, registered, stops_waiting, waits_for};
 pub use warning::Warning;
 

@@ -50,7 +50,6 @@ impl Tracer {
 pub(crate) fn waits_for(_reason: Reason) {}
 
 /// A timer, socket or join handle has been dropped, and with it any waker that was left there.
-#[allow(dead_code)]
 pub(crate) fn stops_waiting(_reason: Reason) {}
 
 /// Wraps a call of a waker whose cause is known.
