@@ -32,9 +32,28 @@ fn under_criterion() {
     criterion.final_summary();
 }
 
-fn taking_turns(filter: &str) {
-    const ROUNDS: usize = 31;
+/// Where a runtime's memory and sockets happen to lie moves its figures by several percent for as
+/// long as it lives, so each case sets all three up afresh this many times.
+const SET_UPS: usize = 15;
+
+/// The nanoseconds per operation of each contender, in a few rounds on one set-up.
+fn rounds(threads: usize, work: Work, count: u64) -> [[f64; 3]; 3] {
     const SAMPLE: Duration = Duration::from_millis(20);
+    let mut warm = samplers(threads, work, count).map(|(_, mut sample)| {
+        sample(1);
+        (SAMPLE.div_duration_f64(sample(1)).ceil() as u64, sample)
+    });
+    std::array::from_fn(|first| {
+        let mut round = [0.0; 3];
+        for contender in (first..first + 3).map(|turn| turn % 3) {
+            let (iterations, sample) = &mut warm[contender];
+            round[contender] = sample(*iterations).as_nanos() as f64 / (*iterations * count) as f64;
+        }
+        round
+    })
+}
+
+fn taking_turns(filter: &str) {
     println!(
         "| ns per operation | threads | unpolled | tokio | smol | tokio ÷ unpolled | smol ÷ unpolled |"
     );
@@ -48,16 +67,9 @@ fn taking_turns(filter: &str) {
             {
                 continue;
             }
-            let mut warm = samplers(threads, work, count).map(|(_, mut sample)| {
-                sample(1);
-                (SAMPLE.div_duration_f64(sample(1)).ceil() as u64, sample)
-            });
-            let round = |_| {
-                warm.each_mut().map(|(iterations, sample)| {
-                    sample(*iterations).as_nanos() as f64 / (*iterations * count) as f64
-                })
-            };
-            let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(round).collect();
+            let rounds: Vec<[f64; 3]> = (0..SET_UPS)
+                .flat_map(|_| rounds(threads, work, count))
+                .collect();
             let [ours, tokio, smol] =
                 [0, 1, 2].map(|n| median(rounds.iter().map(|round| round[n]).collect()));
             let [to_tokio, to_smol] =
@@ -69,6 +81,9 @@ fn taking_turns(filter: &str) {
                 logarithms.push(to_tokio.min(to_smol).ln());
             }
         }
+    }
+    if logarithms.is_empty() {
+        return;
     }
     let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
     println!(

@@ -60,7 +60,8 @@ fn a_task_that_blocks_on_one_in_its_own_queue_finishes() {
     });
 }
 
-/// Guard: as above. The second push finds a searcher and wakes nobody, and that searcher quits.
+/// The second push finds a searcher and wakes nobody, and that searcher quits. Guards, of which
+/// either is enough: the watch, as above; and the look for spare work in `Worker::find_work`.
 #[test]
 fn a_task_that_blocks_on_one_from_outside_finishes() {
     explore(Some(1), || {

@@ -120,17 +120,16 @@ impl Idle {
         // A worker that serves one socket is asleep most of the time. The watch stays on through
         // those gaps, or it would have to be woken anew for every request.
         let needed = roster.has(Status::Busy) || (roster.stirred && !in_poller);
-        let on_watch = needed && !roster.has(Status::OnWatch);
-        roster.stirred &= !on_watch;
-        self.set(
-            &mut roster,
-            index,
-            if on_watch {
-                Status::OnWatch
-            } else {
-                Status::Asleep
-            },
-        );
+        // For the same reason a watch in the poller is not enough: the next event makes it busy.
+        let lasts = |other: usize| roster.in_poller != Some(other);
+        let watches = |other: usize| roster.workers[other] == Status::OnWatch && lasts(other);
+        let on_watch = needed && !(0..roster.workers.len()).any(watches);
+        roster.stirred &= !on_watch || in_poller;
+        let status = match on_watch {
+            true => Status::OnWatch,
+            false => Status::Asleep,
+        };
+        self.set(&mut roster, index, status);
         Bed {
             in_poller,
             on_watch,
