@@ -71,3 +71,11 @@ pub use runtime::{
 };
 pub use task::{JoinError, JoinHandle};
 pub use yield_now::{YieldNow, yield_now};
+
+/// Runs the manual's snippets as tests.
+#[cfg(all(doctest, feature = "tds", feature = "trace"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/tds.md")]
+#[doc = include_str!("../docs/tracing.md")]
+struct Manual;

@@ -3,8 +3,8 @@
 //! A read that does not fill its buffer has drained the socket, so the next could be skipped until
 //! an event comes. But data and the end of the stream can arrive as one edge, and `polling` does not
 //! ask for `EPOLLRDHUP`, which tells them apart: a reader that skipped would never see the end.
-//! So a second epoll, inside the first, asks for that alone. The read that it saves is a twelfth of
-//! what a request and its reply cost.
+//! So a second epoll, inside the first, asks for that alone. That saves one of the three system
+//! calls of a request and its reply.
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};

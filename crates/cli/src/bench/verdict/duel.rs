@@ -6,6 +6,8 @@ use crate::bench::units;
 
 /// Figures closer than this are a tie, even if the repeats agree.
 pub const MARGIN: f64 = 1.1;
+/// Memory has no noise to hide a trifling lead, such as a few stacks, so it needs a larger one.
+const MEMORY_MARGIN: f64 = 1.5;
 
 /// A figure by which contenders are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +83,11 @@ impl<'a> Duel<'a> {
         let overlap = costs(better)
             .zip(costs(worse))
             .is_some_and(|((_, betters_worst), (worses_best, _))| betters_worst >= worses_best);
-        let clear = !overlap && ratio.max(ratio.recip()) >= MARGIN;
+        let margin = match metric {
+            Metric::Memory => MEMORY_MARGIN,
+            _ => MARGIN,
+        };
+        let clear = !overlap && ratio.max(ratio.recip()) >= margin;
         Some(Self {
             metric,
             winner: clear.then_some(better),

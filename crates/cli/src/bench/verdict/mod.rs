@@ -333,6 +333,19 @@ mod tests {
     }
 
     #[test]
+    fn a_little_less_memory_wins_nothing() {
+        let winner = |threads_memory| {
+            let sides = [(SingleThreaded, 100), (ThreadPerConnection, threads_memory)];
+            let runs = sides.map(|(contender, memory)| Run {
+                peak_rss_bytes: Some(memory),
+                ..run(contender, 0, &[100])
+            });
+            contest(&runs.each_ref()).unwrap().winner
+        };
+        assert_eq!((winner(120), winner(200)), (None, Some(Side::Cooperative)));
+    }
+
+    #[test]
     fn a_side_is_judged_by_one_contender_throughout() {
         let runs = [
             (SingleThreaded, 900, 40),
