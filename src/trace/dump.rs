@@ -88,7 +88,7 @@ impl LiveTask {
     }
 
     /// Where it was spawned.
-    pub fn site(&self) -> &'static Location<'static> {
+    pub fn spawn_site(&self) -> &'static Location<'static> {
         self.site
     }
 

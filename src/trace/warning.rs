@@ -18,7 +18,7 @@ pub enum Warning {
         /// The task's name.
         task: String,
         /// Where it was spawned.
-        site: &'static Location<'static>,
+        spawn_site: &'static Location<'static>,
     },
     /// One poll took longer than [`Options::long_poll`](super::Options::long_poll).
     #[non_exhaustive]
@@ -26,7 +26,7 @@ pub enum Warning {
         /// The task's name.
         task: String,
         /// Where it was spawned.
-        site: &'static Location<'static>,
+        spawn_site: &'static Location<'static>,
         /// How long the poll took or, in a dump, has taken so far.
         duration: Duration,
     },
@@ -36,14 +36,14 @@ impl Warning {
     pub(super) fn lost_waker(task: &Identity) -> Self {
         Self::LostWaker {
             task: task.to_string(),
-            site: task.site,
+            spawn_site: task.site,
         }
     }
 
     pub(super) fn long_poll(task: &Identity, duration: Duration) -> Self {
         Self::LongPoll {
             task: task.to_string(),
-            site: task.site,
+            spawn_site: task.site,
             duration,
         }
     }
@@ -62,18 +62,18 @@ impl Warning {
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::LostWaker { task, site } => write!(
+            Self::LostWaker { task, spawn_site } => write!(
                 f,
-                "{task} ({site}) returned Pending and nothing holds its waker, so it will never \
+                "{task} ({spawn_site}) returned Pending and nothing holds its waker, so it will never \
                  be polled again: keep a clone of `cx.waker()` from the latest poll, and wake it"
             ),
             Self::LongPoll {
                 task,
-                site,
+                spawn_site,
                 duration,
             } => write!(
                 f,
-                "{task} ({site}) spent {} in one poll, while its thread could run no other task: \
+                "{task} ({spawn_site}) spent {} in one poll, while its thread could run no other task: \
                  use `spawn_blocking` for what blocks, and `yield_now` in a long computation",
                 Brief(*duration)
             ),

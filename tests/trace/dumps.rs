@@ -26,7 +26,7 @@ fn every_live_task_is_listed_with_its_site_state_and_wait() {
     runtime.spawn(async {});
 
     let dump = runtime.dump().unwrap();
-    assert_eq!(dump.tasks()[0].site().line(), line);
+    assert_eq!(dump.tasks()[0].spawn_site().line(), line);
     assert_in_order(
         &dump.to_string(),
         &[

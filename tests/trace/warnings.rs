@@ -32,11 +32,16 @@ fn a_task_that_keeps_no_waker_is_named_with_its_site() {
         });
 
         let dump = runtime.dump().unwrap();
-        let [Warning::LostWaker { task, site, .. }] = dump.warnings() else {
+        let [
+            Warning::LostWaker {
+                task, spawn_site, ..
+            },
+        ] = dump.warnings()
+        else {
             panic!("{dump}");
         };
         assert_eq!(
-            (task.as_str(), site.file(), site.line()),
+            (task.as_str(), spawn_site.file(), spawn_site.line()),
             ("forgetful", file!(), line)
         );
         if workers == 0 {
@@ -151,12 +156,14 @@ fn a_long_poll_is_reported_with_its_task_site_and_duration() {
         let of_the_hog = raised.iter().find_map(|warning| match warning {
             Warning::LongPoll {
                 task,
-                site,
+                spawn_site,
                 duration,
                 ..
-            } if task == "task 1" => {
-                Some((site.line(), *duration >= 3 * LIMIT, warning.to_string()))
-            }
+            } if task == "task 1" => Some((
+                spawn_site.line(),
+                *duration >= 3 * LIMIT,
+                warning.to_string(),
+            )),
             _ => None,
         });
         let (site, is_long_enough, text) = of_the_hog.unwrap();
