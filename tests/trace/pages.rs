@@ -9,9 +9,11 @@ use unpolled::{time, yield_now};
 
 use crate::{patient, recording, text};
 
-/// Exactly 10,000 events: the end of a run of many tasks on four workers.
+/// At least 10,000 events: the end of a run of many tasks on four workers.
+///
+/// A thread that goes straight back to sleep takes back its last event, hence the spare capacity.
 fn large() -> Trace {
-    let runtime = recording(4, patient().capacity(10_000));
+    let runtime = recording(4, patient().capacity(10_010));
     let tasks = (0..300).map(|_| {
         runtime.spawn(async {
             for round in 0..5 {
@@ -48,7 +50,7 @@ fn troubled() -> Trace {
 fn pages_for_the_browser_are_written() {
     let folder = std::env::var_os("UNPOLLED_PAGES").expect("UNPOLLED_PAGES names a folder");
     let pages = [
-        ("large.html", large(), 10_000..=10_000),
+        ("large.html", large(), 10_000..=10_010),
         ("troubled.html", troubled(), 30..=100),
         ("unruly.html", text::unruly().0, 5..=5),
         (
