@@ -126,7 +126,7 @@ pub trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
 
 pub struct Peer {
-    #[cfg_attr(not(feature = "tls"), expect(dead_code))]
+    #[allow(dead_code, reason = "only the tests of TLS and of memory read it")]
     pub socket: TcpStream,
     /// The socket, or TLS over it.
     pub stream: Box<dyn Stream>,
