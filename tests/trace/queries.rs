@@ -1,5 +1,6 @@
 //! Real queries, as a trace and a dump show them.
 
+use std::net::TcpListener;
 use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
@@ -101,8 +102,10 @@ fn no_password_or_parameter_reaches_a_trace_or_a_dump() {
 
 #[test]
 fn a_task_that_deadlocks_itself_on_a_pool_is_shown_waiting_and_then_times_out() {
-    let (server, _) = server();
-    let config = format!("{};Connect Timeout=2", server.connection_string());
+    // A server that answered would wake the task, perhaps just before the dump.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = silent.local_addr().unwrap().port();
+    let config = format!("Server=127.0.0.1,{port};User Id=u;Encrypt=false;Connect Timeout=2");
     let pool = Pool::new(&config.parse().unwrap(), 1);
     let runtime = recording(0, patient());
     let task = runtime.spawn_local(async move {
@@ -116,7 +119,7 @@ fn a_task_that_deadlocks_itself_on_a_pool_is_shown_waiting_and_then_times_out() 
         );
         pool.acquire().await.map(drop)
     });
-    runtime.tick(Duration::ZERO);
+    runtime.tick(Duration::MAX);
     assert_in_order(
         &runtime.dump().unwrap().to_string(),
         &[
