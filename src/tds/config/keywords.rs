@@ -5,47 +5,10 @@ use std::time::Duration;
 use super::{
     Address, Encrypt, Settings,
     address::{parse_instance, parse_port},
+    foreign,
     pairs::{self, Dialect, Pair},
 };
 use crate::tds::Error;
-
-/// Valid elsewhere, and without effect here. Written without their spaces.
-const IGNORED: &[&str] = &[
-    "asynchronousprocessing",
-    "attestationprotocol",
-    "connectionlifetime",
-    "connectionreset",
-    "connectretrycount",
-    "connectretryinterval",
-    "contextconnection",
-    "datatypecompatibility",
-    "driver",
-    "enclaveattestationurl",
-    "enlist",
-    "failoverpartner",
-    "failoverpartnerspn",
-    "ipaddresspreference",
-    "loadbalancetimeout",
-    "mars_connection",
-    "marsconnection",
-    "maxpoolsize",
-    "minpoolsize",
-    "multipleactiveresultsets",
-    "multisubnetfailover",
-    "net",
-    "network",
-    "networklibrary",
-    "persistsecurityinfo",
-    "poolblockingperiod",
-    "pooling",
-    "provider",
-    "replication",
-    "sendstringparametersasunicode",
-    "serverspn",
-    "transactionbinding",
-    "transparentnetworkipresolution",
-    "typesystemversion",
-];
 
 pub(super) fn read(text: &str, settings: &mut Settings) -> Result<(), Error> {
     let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
@@ -73,6 +36,15 @@ pub(super) fn read(text: &str, settings: &mut Settings) -> Result<(), Error> {
     }
     if settings.address.host.is_empty() {
         return Err(Error::config("the server is missing; add Server=host,1433"));
+    }
+    match (settings.port_keyword, settings.address.port) {
+        (Some(port), Some(other)) if port != other => {
+            return Err(Error::config(format_args!(
+                "Server has the port {other}, and Port says {port}; remove one"
+            )));
+        }
+        (Some(port), _) => settings.address.set_port(port),
+        (None, _) => {}
     }
     Ok(())
 }
@@ -151,6 +123,7 @@ fn apply(pair: &Pair, dialect: Dialect, to: &mut Settings) -> Result<bool, &'sta
         }
         "servername" if jdbc => to.address.host = Address::parse(value)?.host,
         "port" | "portnumber" if jdbc => to.address.set_port(parse_port(value)?),
+        "port" => to.port_keyword = text().map(|port| parse_port(&port)).transpose()?,
         "instancename" if jdbc => {
             to.address.instance =
                 Some(parse_instance(value)?).filter(|_| to.address.port.is_none());
@@ -166,10 +139,10 @@ fn apply(pair: &Pair, dialect: Dialect, to: &mut Settings) -> Result<bool, &'sta
         "authentication" => {
             to.entra_authentication = !matches!(&*word(value), "" | "sqlpassword" | "notspecified");
         }
-        "encrypt" | "useencryptionfordata" => {
+        "encrypt" | "useencryptionfordata" | "encryption" => {
             to.encrypt = match &*word(value) {
-                "true" | "yes" | "mandatory" => Encrypt::Mandatory,
-                "false" | "no" | "optional" => Encrypt::Optional,
+                "true" | "yes" | "mandatory" | "require" => Encrypt::Mandatory,
+                "false" | "no" | "optional" | "request" => Encrypt::Optional,
                 "strict" => Encrypt::Strict,
                 _ => return Err("the value must be true, false or strict"),
             };
@@ -177,11 +150,27 @@ fn apply(pair: &Pair, dialect: Dialect, to: &mut Settings) -> Result<bool, &'sta
         "trustservercertificate" => to.trust_certificate = boolean(value)?,
         "hostnameincertificate" => to.host_in_certificate = text(),
         "servercertificate" => to.certificate_file = text(),
+        "trustservercertificateca" | "certificate" => to.roots_file = text(),
         "connecttimeout" | "connectiontimeout" | "timeout" | "logintimeout" => {
             to.connect_timeout = seconds(value)?;
         }
-        "commandtimeout" => to.command_timeout = seconds(value)?,
-        "applicationname" | "app" => to.application = value.to_owned(),
+        "querytimeout" if value == "-1" => to.command_timeout = None,
+        "commandtimeout" | "querytimeout" | "generaltimeout" => {
+            to.command_timeout = seconds(value)?;
+        }
+        // These four only tune how connections are made, so a bad value leaves the default.
+        "connectretrycount" => {
+            to.connect_retry_count = value.parse().unwrap_or(to.connect_retry_count);
+        }
+        "connectretryinterval" => {
+            let interval = seconds(value).unwrap_or(None);
+            to.connect_retry_interval = interval.unwrap_or(to.connect_retry_interval);
+        }
+        "multisubnetfailover" => to.multi_subnet_failover = boolean(value).unwrap_or(false),
+        "connectionlifetime" | "loadbalancetimeout" => {
+            to.connection_lifetime = seconds(value).unwrap_or(None);
+        }
+        "applicationname" | "appname" | "app" => to.application = value.to_owned(),
         "workstationid" | "wsid" => to.workstation = value.to_owned(),
         "currentlanguage" | "language" => to.language = value.to_owned(),
         "applicationintent" => {
@@ -200,19 +189,7 @@ fn apply(pair: &Pair, dialect: Dialect, to: &mut Settings) -> Result<bool, &'sta
                 .ok_or("the value must be from 512 to 32768")?
                 .min(32767);
         }
-        // To ignore these would reach another database, or return ciphertext.
-        "attachdbfilename"
-        | "extendedproperties"
-        | "initialfilename"
-        | "userinstance"
-        | "columnencryptionsetting"
-        | "columnencryption" => {
-            if !matches!(&*word(value), "" | "false" | "no" | "disabled") {
-                return Err("this feature is not supported");
-            }
-        }
-        "dsn" => return Err("ODBC data sources are not supported; give Server instead"),
-        key => return Ok(IGNORED.contains(&key)),
+        key => return foreign::check(key, &word(value)),
     }
     Ok(true)
 }
@@ -224,11 +201,12 @@ fn unknown(key: &str, after_password: bool) -> String {
             .chars()
             .all(|c| c.is_ascii_alphabetic() || " _".contains(c));
     match key {
-        "port" => "unknown keyword \"port\"; write Server=host,port".to_owned(),
         "host" => "unknown keyword \"host\"; write Server".to_owned(),
         "userid" | "username" => format!("unknown keyword {key:?}; write User Id"),
         _ if plain && !after_password => format!("unknown keyword {key:?}"),
-        _ => "unknown keyword; if the password holds a ;, put it in quotes".to_owned(),
+        _ => "unknown keyword, not shown in case it is part of a password; \
+              check its spelling, or put a value that holds a ; in quotes"
+            .to_owned(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where to connect, as whom, and how long to wait.
 
 mod address;
+mod foreign;
 mod keywords;
 mod pairs;
 
@@ -8,7 +9,7 @@ use std::{fmt, str::FromStr, sync::Arc, time::Duration};
 
 pub(crate) use address::Address;
 
-use super::{Error, transport::tls};
+use super::{Error, ErrorKind};
 
 /// The settings of a connection, read from a connection string. Clones share their storage.
 ///
@@ -40,6 +41,8 @@ pub enum Encrypt {
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
     pub address: Address,
+    /// The value of `Port`, which may come before or after `Server`. It ends up in `address`.
+    port_keyword: Option<u16>,
     pub database: Option<String>,
     pub user: Option<String>,
     pub password: Option<String>,
@@ -55,12 +58,31 @@ pub(crate) struct Settings {
     pub trust_certificate: bool,
     pub host_in_certificate: Option<String>,
     pub certificate_file: Option<String>,
+    pub roots_file: Option<String>,
     pub connect_timeout: Option<Duration>,
+    /// How many more times a login that failed for a transient reason is tried.
+    pub connect_retry_count: u8,
+    pub connect_retry_interval: Duration,
+    pub multi_subnet_failover: bool,
+    pub connection_lifetime: Option<Duration>,
     pub command_timeout: Option<Duration>,
     pub cancel_timeout: Duration,
     pub max_row_size: usize,
     pub max_reply_size: usize,
-    pub tls: tls::Cache,
+    /// Loading the system's roots takes milliseconds, so a `Config` and its clones do it once.
+    #[cfg(feature = "tls")]
+    pub tls: std::sync::OnceLock<Arc<rustls::ClientConfig>>,
+}
+
+impl Settings {
+    /// Whether TLS is built in, and allowed.
+    pub fn can_encrypt(&self) -> bool {
+        cfg!(feature = "tls")
+    }
+
+    fn requires_tls(&self) -> bool {
+        matches!(self.encrypt, Encrypt::Mandatory | Encrypt::Strict)
+    }
 }
 
 impl Config {
@@ -75,6 +97,8 @@ impl Config {
             application: "unpolled".to_owned(),
             packet_size: 8000,
             connect_timeout: Some(Duration::from_secs(15)),
+            connect_retry_count: 1,
+            connect_retry_interval: Duration::from_secs(10),
             cancel_timeout: Duration::from_secs(5),
             max_row_size: 256 << 20,
             max_reply_size: 512 << 20,
@@ -173,13 +197,23 @@ impl Config {
             "Authentication: Active Directory (Microsoft Entra) logins are not supported"
         } else if settings.user.is_none() {
             "there is no User Id"
+        } else if settings.requires_tls() && !settings.can_encrypt() {
+            return Err(tls_is_not_built_in());
         } else {
-            return tls::check_available(settings.encrypt);
+            return Ok(());
         };
         Err(Error::config(format_args!(
             "{refusal}; give a SQL login with User Id and Password"
         )))
     }
+}
+
+pub(crate) fn tls_is_not_built_in() -> Error {
+    Error::new(
+        ErrorKind::Tls,
+        "encryption is on by default, but unpolled was built without its feature \"tls\"; \
+         enable that, or add Encrypt=false to send everything in clear",
+    )
 }
 
 impl FromStr for Config {

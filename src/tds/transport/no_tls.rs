@@ -1,35 +1,22 @@
 //! What stands in for TLS in a build without it: a session that cannot exist.
 
 use super::Polled;
-use crate::tds::{Config, Encrypt, Error, ErrorKind};
+use crate::tds::{
+    Config, Error,
+    config::{Settings, tls_is_not_built_in},
+};
 
 pub(crate) const AVAILABLE: bool = false;
 
-#[derive(Clone, Default)]
-pub(crate) struct Cache(());
-
-pub(crate) fn check_available(encrypt: Encrypt) -> Result<(), Error> {
-    if encrypt == Encrypt::Optional {
-        Ok(())
-    } else {
-        Err(unavailable())
-    }
-}
-
-fn unavailable() -> Error {
-    Error::new(
-        ErrorKind::Tls,
-        "encryption is on by default, but unpolled was built without its feature \"tls\"; \
-         enable that, or add Encrypt=false to send everything in clear",
-    )
+pub(crate) fn explain_handshake(error: Error, _: &Settings) -> Error {
+    error
 }
 
 pub(crate) enum Tls {}
 
 impl Tls {
-    pub fn new(config: &Config, _host: &str) -> Result<Self, Error> {
-        let Cache(()) = config.settings().tls;
-        Err(unavailable())
+    pub fn new(_: &Config, _host: &str) -> Result<Self, Error> {
+        Err(tls_is_not_built_in())
     }
 
     pub fn is_handshaking(&self) -> bool {

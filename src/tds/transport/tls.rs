@@ -4,7 +4,7 @@ use std::{
     io::{self, Read, Write},
     mem,
     ops::Range,
-    sync::{Arc, OnceLock},
+    sync::Arc,
     task::{Poll, ready},
 };
 
@@ -15,15 +15,10 @@ use crate::tds::{Config, Encrypt, Error, ErrorKind, config::Settings};
 
 pub(crate) const AVAILABLE: bool = true;
 
-/// Loading the system's roots takes milliseconds, so a `Config` and its clones do it once.
-pub(crate) type Cache = OnceLock<Arc<ClientConfig>>;
-
-pub(crate) fn check_available(_: Encrypt) -> Result<(), Error> {
-    Ok(())
-}
-
 pub(crate) struct Tls {
     session: ClientConnection,
+    /// The remedy for a failure depends on it.
+    config: Config,
     /// Records as read from the socket, and the part that rustls has not seen.
     incoming: Vec<u8>,
     unseen: Range<usize>,
@@ -40,17 +35,21 @@ impl Tls {
             Some(shared) => shared,
             None => client_config(settings).map(|made| settings.tls.get_or_init(|| made))?,
         };
-        // JDBC strings for Azure name the certificate's wildcard. The host matches that as it is.
+        // A wildcard is no host's name, so it is left to the verifier.
         let name = settings
             .host_in_certificate
             .as_deref()
             .filter(|name| !name.starts_with("*."));
         let name = name.unwrap_or_else(|| host.split('%').next().unwrap_or(host));
         let name = ServerName::try_from(name.to_owned()).map_err(|_| {
-            Error::new(ErrorKind::Tls, "a certificate cannot have this host's name")
+            let text = "a certificate cannot have this name; give a DNS name or an IP address \
+                        as HostNameInCertificate";
+            Error::new(ErrorKind::Tls, text)
         })?;
         Ok(Self {
-            session: ClientConnection::new(Arc::clone(shared), name).map_err(failure)?,
+            session: ClientConnection::new(Arc::clone(shared), name)
+                .map_err(|error| failure(error, settings))?,
+            config: config.clone(),
             incoming: Vec::new(),
             unseen: 0..0,
             outgoing: Vec::new(),
@@ -66,7 +65,7 @@ impl Tls {
     /// Takes in the server's part of the handshake.
     pub fn absorb(&mut self, mut records: &[u8]) -> Result<(), Error> {
         while !records.is_empty() {
-            let count = feed(&mut self.session, records)?;
+            let count = feed(&mut self.session, &self.config, records)?;
             records = &records[count..];
         }
         Ok(())
@@ -96,8 +95,11 @@ impl Tls {
                 Ok(0) if filled > 0 => break,
                 Ok(0) => return Poll::Ready(Err(closed())),
                 Err(_) if !self.unseen.is_empty() => {
-                    self.unseen.start +=
-                        feed(&mut self.session, &self.incoming[self.unseen.clone()])?;
+                    self.unseen.start += feed(
+                        &mut self.session,
+                        &self.config,
+                        &self.incoming[self.unseen.clone()],
+                    )?;
                 }
                 Err(_) if filled > 0 => break,
                 Err(_) => {
@@ -135,11 +137,17 @@ impl Tls {
 }
 
 /// Returns how many bytes rustls took.
-fn feed(session: &mut ClientConnection, mut records: &[u8]) -> Result<usize, Error> {
+fn feed(
+    session: &mut ClientConnection,
+    config: &Config,
+    mut records: &[u8],
+) -> Result<usize, Error> {
     let count = session
         .read_tls(&mut records)
         .map_err(|cause| Error::io("TLS", cause))?;
-    session.process_new_packets().map_err(failure)?;
+    session
+        .process_new_packets()
+        .map_err(|error| failure(error, config.settings()))?;
     if count == 0 { Err(closed()) } else { Ok(count) }
 }
 
@@ -158,7 +166,7 @@ fn client_config(settings: &Settings) -> Result<Arc<ClientConfig>, Error> {
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut config = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_protocol_versions(versions)
-        .map_err(failure)?
+        .map_err(|error| failure(error, settings))?
         .dangerous()
         .with_custom_certificate_verifier(verify::verifier(settings, provider)?)
         .with_no_client_auth();
@@ -175,14 +183,51 @@ fn closed() -> Error {
     Error::io("the connection was lost", cause)
 }
 
-fn failure(error: rustls::Error) -> Error {
+fn failure(error: rustls::Error, settings: &Settings) -> Error {
+    use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
     let text = match error {
-        rustls::Error::InvalidCertificate(problem) => verify::refusal(&problem),
+        rustls::Error::InvalidCertificate(problem) => verify::refusal(&problem, settings),
         rustls::Error::PeerIncompatible(_)
-        | rustls::Error::AlertReceived(
-            rustls::AlertDescription::HandshakeFailure | rustls::AlertDescription::ProtocolVersion,
-        ) => format!("TLS failed ({error}); the server must offer TLS 1.2 with ECDHE and AES-GCM"),
+        | rustls::Error::AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion) =>
+        {
+            format!("TLS failed ({error}); {}", remedy_for_mismatch(settings))
+        }
+        // A server that does not know TDS 8.0 may answer a bare handshake with a TDS packet.
+        rustls::Error::InvalidMessage(_) if settings.encrypt == Encrypt::Strict => {
+            format!("TLS failed ({error}); {}", remedy_for_mismatch(settings))
+        }
         _ => format!("TLS failed: {error}"),
     };
     Error::new(ErrorKind::Tls, text)
+}
+
+/// Adds the remedy to an error from the handshake. Windows sends no alert when it can accept
+/// nothing that we offer: it hangs up.
+pub(crate) fn explain_handshake(error: Error, settings: &Settings) -> Error {
+    use io::ErrorKind::{ConnectionAborted, ConnectionReset, UnexpectedEof};
+    match error.io_error().map(io::Error::kind) {
+        Some(kind @ (ConnectionAborted | ConnectionReset | UnexpectedEof)) => {
+            let cause = io::Error::new(kind, remedy_for_mismatch(settings));
+            Error::io("the server closed the connection", cause)
+        }
+        _ => error,
+    }
+}
+
+/// What to do about a server that shares no version, cipher or signature with us.
+fn remedy_for_mismatch(settings: &Settings) -> String {
+    if settings.encrypt == Encrypt::Strict {
+        return "Encrypt=strict needs SQL Server 2022 or later, with a certificate installed; \
+                for any other, use Encrypt=true"
+            .to_owned();
+    }
+    let certificate = if verify::accepts_any(settings) {
+        ""
+    } else {
+        ", and to be verified its certificate must not use SHA-1"
+    };
+    format!(
+        "the server must offer TLS 1.2 with ECDHE and AES-GCM{certificate}; if it is too old for \
+         that, Encrypt=disable sends everything in clear, the password too"
+    )
 }
