@@ -57,7 +57,7 @@ pub(super) fn check(key: &str, value: &str) -> Result<bool, &'static str> {
             "Java's key stores are not read; export the root as PEM, \
              and give TrustServerCertificateCA=<that file> instead"
         }
-        ("accesstoken", _) => "a token cannot be given in the connection string",
+        ("accesstoken", _) => "a token is given through Config::set_access_token",
         _ => return Ok(HARMLESS.contains(&key)),
     };
     Err(refusal)

@@ -144,7 +144,10 @@ fn apply(pair: &Pair, dialect: Dialect, to: &mut Settings) -> Result<bool, &'sta
                 "true" | "yes" | "mandatory" | "require" => Encrypt::Mandatory,
                 "false" | "no" | "optional" | "request" => Encrypt::Optional,
                 "strict" => Encrypt::Strict,
-                _ => return Err("the value must be true, false or strict"),
+                "disable" | "disabled" | "danger_plaintext" => Encrypt::Disabled,
+                // FreeTDS's word. Under `Encrypt` it could as well mean false.
+                "off" if pair.key == "encryption" => Encrypt::Disabled,
+                _ => return Err("the value must be true, false, strict or disable"),
             };
         }
         "trustservercertificate" => to.trust_certificate = boolean(value)?,

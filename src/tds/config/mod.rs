@@ -4,6 +4,7 @@ mod address;
 mod foreign;
 mod keywords;
 mod pairs;
+mod token;
 
 use std::{fmt, str::FromStr, sync::Arc, time::Duration};
 
@@ -36,6 +37,8 @@ pub enum Encrypt {
     Mandatory,
     /// TDS 8.0: everything, and the certificate is always verified.
     Strict,
+    /// Nothing, not even the password: `Encrypt=disable`, for a server whose TLS is too old.
+    Disabled,
 }
 
 #[derive(Clone, Default)]
@@ -46,6 +49,7 @@ pub(crate) struct Settings {
     pub database: Option<String>,
     pub user: Option<String>,
     pub password: Option<String>,
+    pub access_token: Option<token::Source>,
     pub integrated_security: bool,
     /// Set if `Authentication` names anything but a SQL login.
     pub entra_authentication: bool,
@@ -77,7 +81,7 @@ pub(crate) struct Settings {
 impl Settings {
     /// Whether TLS is built in, and allowed.
     pub fn can_encrypt(&self) -> bool {
-        cfg!(feature = "tls")
+        cfg!(feature = "tls") && self.encrypt != Encrypt::Disabled
     }
 
     fn requires_tls(&self) -> bool {
@@ -191,11 +195,13 @@ impl Config {
     /// Refuses, before any socket is opened, a login that cannot succeed.
     pub(crate) fn check(&self) -> Result<(), Error> {
         let settings = self.settings();
+        let needs_password = settings.access_token.is_none();
         let refusal = if settings.integrated_security {
             "integrated security (Windows authentication) is not supported"
-        } else if settings.entra_authentication {
-            "Authentication: Active Directory (Microsoft Entra) logins are not supported"
-        } else if settings.user.is_none() {
+        } else if settings.entra_authentication && needs_password {
+            "Authentication: an Active Directory (Microsoft Entra) login needs a token from \
+             Config::set_access_token"
+        } else if settings.user.is_none() && needs_password {
             "there is no User Id"
         } else if settings.requires_tls() && !settings.can_encrypt() {
             return Err(tls_is_not_built_in());

@@ -16,10 +16,7 @@ use crate::{
             Event, PacketType, login,
             prelogin::{self, Protection},
         },
-        transport::{
-            Patience, Polled, Socket, Target,
-            tls::{self, Tls},
-        },
+        transport::{Patience, Polled, Socket, Target, tls::Tls},
     },
     trace,
 };
@@ -155,7 +152,7 @@ impl State {
 }
 
 fn greet(connection: &mut Connection, encrypt: Encrypt) -> State {
-    let request = prelogin::request(encrypt, tls::AVAILABLE);
+    let request = prelogin::request(encrypt, connection.config.settings().can_encrypt());
     connection
         .session
         .outbox
@@ -174,7 +171,8 @@ fn poll_greeting(
         }
         ready!(connection.poll_fill(cx))?;
     }
-    let protection = prelogin::agree(connection.session.inbox.unread(), encrypt, tls::AVAILABLE)?;
+    let can_encrypt = connection.config.settings().can_encrypt();
+    let protection = prelogin::agree(connection.session.inbox.unread(), encrypt, can_encrypt)?;
     connection.session.inbox.clear();
     Poll::Ready(Ok(protection))
 }

@@ -28,7 +28,7 @@ pub(crate) fn request(encrypt: Encrypt, can_encrypt: bool) -> Vec<u8> {
         Encrypt::Optional if can_encrypt => OFF,
         Encrypt::Mandatory => ON,
         // A strict connection is encrypted already, and wants no second layer.
-        Encrypt::Optional | Encrypt::Strict => NOT_SUPPORTED,
+        Encrypt::Optional | Encrypt::Strict | Encrypt::Disabled => NOT_SUPPORTED,
     };
     let options: [(u8, &[u8]); 5] = [
         (VERSION, &[0, 1, 0, 0, 0, 0]),
@@ -66,10 +66,13 @@ pub(crate) fn agree(
         (Encrypt::Strict, _) => return Ok(Protection::Everything),
         (_, ON | REQUIRED) if can_encrypt => return Ok(Protection::Everything),
         (Encrypt::Optional, OFF) if can_encrypt => return Ok(Protection::LoginOnly),
-        (Encrypt::Optional, NOT_SUPPORTED) => return Ok(Protection::Nothing),
+        (Encrypt::Optional | Encrypt::Disabled, NOT_SUPPORTED) => return Ok(Protection::Nothing),
         (Encrypt::Mandatory, OFF | NOT_SUPPORTED) => {
             "the server does not offer encryption, so the login was not sent; \
              to connect without encryption, add Encrypt=false"
+        }
+        (Encrypt::Disabled, OFF | ON | REQUIRED) => {
+            "the server requires encryption, which Encrypt=disable rules out"
         }
         (_, OFF | ON | REQUIRED) => {
             "the server requires encryption, and unpolled was built without its feature \"tls\""

@@ -6,8 +6,6 @@ use crate::tds::{
     config::{Settings, tls_is_not_built_in},
 };
 
-pub(crate) const AVAILABLE: bool = false;
-
 pub(crate) fn explain_handshake(error: Error, _: &Settings) -> Error {
     error
 }

@@ -13,8 +13,6 @@ use rustls::{ClientConfig, ClientConnection, client::Resumption, pki_types::Serv
 use super::{Polled, verify};
 use crate::tds::{Config, Encrypt, Error, ErrorKind, config::Settings};
 
-pub(crate) const AVAILABLE: bool = true;
-
 pub(crate) struct Tls {
     session: ClientConnection,
     /// The remedy for a failure depends on it.
