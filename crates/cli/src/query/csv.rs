@@ -4,19 +4,22 @@ use std::io::{self, Write};
 
 use unpolled::tds::{Column, Value};
 
-use super::{Format, Out};
+use super::format::{Format, Out};
+use super::spreadsheet;
 use crate::terminal::escape;
 
 pub(super) struct Csv {
     /// A file or pipe gets the data exactly. A terminal must not obey it.
     to_terminal: bool,
+    for_spreadsheet: bool,
     any_written: bool,
 }
 
 impl Csv {
-    pub fn new(to_terminal: bool) -> Self {
+    pub fn new(to_terminal: bool, for_spreadsheet: bool) -> Self {
         Self {
             to_terminal,
+            for_spreadsheet,
             any_written: false,
         }
     }
@@ -26,6 +29,9 @@ impl Format for Csv {
     fn begin_set(&mut self, out: &mut Out, columns: &[Column]) -> io::Result<()> {
         if std::mem::replace(&mut self.any_written, true) {
             writeln!(out)?;
+        } else if self.for_spreadsheet && !self.to_terminal {
+            // Without a byte-order mark, Excel reads the file in the system's code page.
+            write!(out, "\u{FEFF}")?;
         }
         self.row(
             out,
@@ -41,7 +47,13 @@ impl Format for Csv {
             if at > 0 {
                 out.write_all(b",")?;
             }
-            match cell {
+            let protected = self.for_spreadsheet.then(|| spreadsheet::protect(cell));
+            match protected
+                .flatten()
+                .map(Value::Text)
+                .as_ref()
+                .unwrap_or(cell)
+            {
                 Value::Null => {}
                 Value::Text(text) if self.to_terminal => field(out, &escape(text))?,
                 Value::Text(text) => field(out, text)?,

@@ -4,60 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
-use unpolled::tds::{self, Column, Value};
+use unpolled::tds::{Column, Value};
 
-use super::{Format, Out};
+use super::format::{Format, Message, Out};
 use crate::terminal::is_control;
-
-/// A message or error, from the server or from this side.
-#[derive(Serialize)]
-pub(super) struct Message {
-    pub number: i32,
-    class: u8,
-    state: u8,
-    line: u32,
-    procedure: String,
-    pub message: String,
-}
-
-impl Message {
-    pub fn of_client(number: i32, message: String) -> Self {
-        Self {
-            number,
-            class: 11,
-            state: 0,
-            line: 0,
-            procedure: String::new(),
-            message,
-        }
-    }
-
-    pub fn is_error(&self) -> bool {
-        self.class > 10
-    }
-}
-
-impl From<&tds::Message> for Message {
-    fn from(from: &tds::Message) -> Self {
-        let tds::Message {
-            number,
-            class,
-            state,
-            line,
-            procedure,
-            message,
-            ..
-        } = from.clone();
-        Self {
-            number,
-            class,
-            state,
-            line,
-            procedure,
-            message,
-        }
-    }
-}
 
 #[derive(Serialize)]
 struct Heading<'a> {

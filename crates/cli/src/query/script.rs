@@ -1,154 +1,195 @@
-//! Scripts as SQL Server Management Studio saves them: batches between GO lines.
+//! Scripts as sqlcmd reads them: batches between GO lines, and commands that start with a colon.
+//!
+//! All of a script is read before any of it is sent, so a mistake in it leaves nothing half done.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::mem;
 use std::rc::Rc;
 
-use crate::error::Failure;
+use super::batch::Batch;
+use super::lexer::Inside;
+use super::variables::{Variables, first_word};
 
-const MAX_SCRIPT: u64 = 1 << 30;
-
+/// All that there is to run.
 #[derive(Debug)]
-pub(super) struct Batch {
-    pub sql: String,
-    /// More than 1 after `GO 5`.
-    pub times: usize,
-    /// The script's name, and how many of its lines come before this batch.
-    pub origin: Option<(Rc<str>, usize)>,
+pub(super) struct Script {
+    pub batches: Vec<Batch>,
+    variables: Variables,
+    /// Until a variable is given or a command is met, `$(x)` is text like any other.
+    expands: bool,
+    stops_on_error: bool,
 }
 
-impl Batch {
-    pub fn uses_parameters(&self) -> bool {
-        self.sql
-            .as_bytes()
-            .windows(3)
-            .any(|word| matches!(word, [b'@', b'P' | b'p', b'1'..=b'9']))
+impl Script {
+    pub fn new(given: &[(String, String)], stops_on_error: bool) -> Self {
+        let mut variables = Variables::default();
+        for (name, value) in given {
+            variables.set(name, value.clone());
+        }
+        Self {
+            batches: Vec::new(),
+            variables,
+            expands: !given.is_empty(),
+            stops_on_error,
+        }
     }
 
-    /// `script.sql:12: ` for a line of this batch, or nothing if it is not from a script.
-    pub fn place(&self, line: u32) -> String {
-        self.origin
-            .as_ref()
-            .map_or_else(String::new, |(name, before)| {
-                format!("{name}:{}: ", before + line.max(1) as usize)
-            })
+    pub fn add_file(&mut self, name: &str, text: &str) -> Result<(), String> {
+        self.expands |= lines(text).any(|line| line.command.is_some());
+        let name: Rc<str> = name.into();
+        let (mut sql, mut lines_before) = (String::new(), 0);
+        for (line, number) in lines(text).zip(1..) {
+            let fail = |problem: String| format!("{name}:{number}: {problem}");
+            if let Some(command) = line.command {
+                // The line is left out, but still counts.
+                sql += &marks(line.start, "*/");
+                self.obey(command, &line.code).map_err(fail)?;
+                sql += &marks(line.end, "/* ");
+                sql.push('\n');
+            } else if let Some(times) = self.go(&line.code).map_err(fail)? {
+                sql += &marks(line.start, "*/");
+                let sql = mem::replace(&mut sql, marks(line.end, "/* "));
+                self.end_batch(sql, times, (Rc::clone(&name), lines_before));
+                lines_before = number;
+            } else {
+                self.append(line.start, line.text, &mut sql).map_err(fail)?;
+            }
+        }
+        self.end_batch(sql, 1, (name, lines_before));
+        Ok(())
     }
-}
 
-/// Reads a file, or standard input for `-`.
-pub(super) fn read(path: &Path) -> Result<Vec<Batch>, Failure> {
-    let is_stdin = path == Path::new("-");
-    let name: Rc<str> = if is_stdin {
-        "<stdin>".into()
-    } else {
-        path.to_string_lossy().into()
-    };
-    let problem =
-        |problem: &dyn std::fmt::Display| Failure::usage(format_args!("{name}: {problem}"));
-    let source: Box<dyn Read> = if is_stdin {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).map_err(|error| problem(&error))?)
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(MAX_SCRIPT + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| problem(&error))?;
-    if bytes.len() as u64 > MAX_SCRIPT {
-        return Err(problem(&"the script is larger than 1 GiB"));
+    /// An argument is one batch, whatever it holds.
+    pub fn add_argument(&mut self, text: &str) -> Result<(), String> {
+        let mut sql = String::new();
+        self.append(Inside::Code, text, &mut sql)?;
+        self.batches.push(Batch {
+            sql,
+            times: 1,
+            stops_on_error: self.stops_on_error,
+            origin: None,
+        });
+        Ok(())
     }
-    let (mut text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if !text.contains('\n') {
-        text = text.replace('\r', "\n").into();
-    }
-    if let Some(line) = text.lines().position(|line| {
-        line.contains('\0') || (malformed && line.contains(char::REPLACEMENT_CHARACTER))
-    }) {
-        return Err(problem(&format_args!(
-            "line {} is not UTF-8 text, or holds a NUL; save the script as UTF-8, or as UTF-16 with a byte-order mark",
-            line + 1
-        )));
-    }
-    Ok(split(&text, &name))
-}
 
-fn split(text: &str, name: &Rc<str>) -> Vec<Batch> {
-    let mut batches = Vec::new();
-    let (mut sql, mut lines_before, mut inside) = (String::new(), 0, Inside::Code);
-    let mut end_batch = |sql: String, times: usize, lines_before: usize| {
+    fn end_batch(&mut self, sql: String, times: usize, origin: (Rc<str>, usize)) {
         if !sql.trim().is_empty() {
-            batches.push(Batch {
+            self.batches.push(Batch {
                 sql,
                 times,
-                origin: Some((Rc::clone(name), lines_before)),
+                stops_on_error: self.stops_on_error,
+                origin: Some(origin),
             });
         }
-    };
-    for (index, line) in text.split_inclusive('\n').enumerate() {
-        if let Some(times) = go(line).filter(|_| inside == Inside::Code) {
-            end_batch(std::mem::take(&mut sql), times, lines_before);
-            lines_before = index + 1;
-        } else {
-            inside = inside.after(line.as_bytes());
-            sql += line;
+    }
+
+    fn append(&mut self, mut inside: Inside, text: &str, sql: &mut String) -> Result<(), String> {
+        for (kind, piece) in inside.pieces(text) {
+            if self.expands && !kind.is_comment() {
+                self.variables.expand(piece, sql)?;
+            } else {
+                sql.push_str(piece);
+            }
         }
+        Ok(())
     }
-    end_batch(sql, 1, lines_before);
-    batches
-}
 
-/// The count of a GO line, which may end in a semicolon or a comment.
-fn go(line: &str) -> Option<usize> {
-    let code = line.split("--").next()?.trim();
-    let code = code
-        .strip_suffix("*/")
-        .and_then(|code| code.split("/*").next())
-        .unwrap_or(code);
-    let mut words = code.trim_end().trim_end_matches(';').split_whitespace();
-    match (
-        words.next()?.eq_ignore_ascii_case("go"),
-        words.next(),
-        words.next(),
-    ) {
-        (true, None, _) => Some(1),
-        (true, Some(count), None) => count.parse().ok(),
-        _ => None,
+    /// The count of a GO line, which may end in a semicolon.
+    fn go(&mut self, code: &str) -> Result<Option<usize>, String> {
+        let (word, rest) = first_word(code.trim_end().trim_end_matches(';'));
+        if !word.eq_ignore_ascii_case("go") {
+            return Ok(None);
+        }
+        let mut count = String::new();
+        self.append(
+            Inside::Code,
+            if rest.is_empty() { "1" } else { rest },
+            &mut count,
+        )?;
+        Ok(count.parse().ok())
+    }
+
+    /// `command` is the line from its colon on, and `code` is the line without its comments.
+    fn obey(&mut self, command: &str, code: &str) -> Result<(), String> {
+        let (name, arguments) = first_word(command);
+        let code = code.trim_end().trim_end_matches(';').to_ascii_lowercase();
+        match *code.split_whitespace().collect::<Vec<_>>() {
+            [":setvar", ..] => self.variables.setvar(arguments)?,
+            [":on", "error", action @ ("exit" | "ignore")] => {
+                self.stops_on_error = action == "exit"
+            }
+            [":on", ..] => return Err("write :on error exit, or :on error ignore".to_owned()),
+            _ => {
+                return Err(format!(
+                    "{name:.20} is not supported; of sqlcmd's commands, only :setvar and :on error are"
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
-/// What a line starts within. GO counts only in code.
-#[derive(Clone, Copy, PartialEq)]
-enum Inside {
-    Code,
-    /// A string or a quoted name, which ends with this byte.
-    Quotes(u8),
-    /// Block comments, nested this deep.
-    Comments(usize),
+/// One `mark` for each block comment that is open, to balance those on a line that is left out.
+fn marks(inside: Inside, mark: &str) -> String {
+    match inside {
+        Inside::Comments(depth) => mark.repeat(depth),
+        _ => String::new(),
+    }
 }
 
-impl Inside {
-    fn after(mut self, mut line: &[u8]) -> Self {
-        loop {
-            (self, line) = match (self, line) {
-                (_, []) | (Self::Code, [b'-', b'-', ..]) => return self,
-                (Self::Code, [b'/', b'*', rest @ ..]) => (Self::Comments(1), rest),
-                (Self::Code, [quote @ (b'\'' | b'"'), rest @ ..]) => (Self::Quotes(*quote), rest),
-                (Self::Code, [b'[', rest @ ..]) => (Self::Quotes(b']'), rest),
-                (Self::Quotes(end), [a, b, rest @ ..]) if [*a, *b] == [end; 2] => (self, rest),
-                (Self::Quotes(end), [byte, rest @ ..]) if *byte == end => (Self::Code, rest),
-                (Self::Comments(depth), [b'/', b'*', rest @ ..]) => {
-                    (Self::Comments(depth + 1), rest)
-                }
-                (Self::Comments(1), [b'*', b'/', rest @ ..]) => (Self::Code, rest),
-                (Self::Comments(depth), [b'*', b'/', rest @ ..]) => {
-                    (Self::Comments(depth - 1), rest)
-                }
-                (_, [_, rest @ ..]) => (self, rest),
+struct Line<'a> {
+    text: &'a str,
+    start: Inside,
+    end: Inside,
+    /// The text with a space for each comment, and a `'` for each string or quoted name.
+    code: String,
+    /// The text from the colon on, if the line is a command.
+    command: Option<&'a str>,
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let (mut inside, mut parentheses) = (Inside::Code, 0_usize);
+    text.split_inclusive('\n').map(move |text| {
+        let (start, mut code, mut first_code, mut at) = (inside, String::new(), None, 0);
+        for (kind, piece) in inside.pieces(text) {
+            // Scripts that were joined into one keep their byte-order marks.
+            let visible = piece.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
+            at += piece.len();
+            if !kind.is_comment() && !visible.is_empty() {
+                first_code.get_or_insert(&text[at - visible.len()..]);
+            }
+            code += match kind {
+                Inside::Code => piece.trim_start_matches('\u{FEFF}'),
+                Inside::Quotes(_) => "'",
+                _ => " ",
             };
         }
-    }
+        // SQL has colons too: in `::name`, and between the parentheses of `JSON_OBJECT`.
+        let is_command = parentheses == 0
+            && (code.trim_start().strip_prefix(':'))
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '!'));
+        if is_command {
+            // A quote in a command opens no string.
+            inside = Some(inside)
+                .filter(|it| matches!(it, Inside::Comments(_)))
+                .unwrap_or(Inside::Code);
+        } else if first_word(&code)
+            .0
+            .trim_end_matches(';')
+            .eq_ignore_ascii_case("go")
+        {
+            parentheses = 0;
+        } else {
+            parentheses += code.matches('(').count();
+            parentheses = parentheses.saturating_sub(code.matches(')').count());
+        }
+        Line {
+            text,
+            start,
+            end: inside,
+            command: first_code.filter(|_| is_command),
+            code,
+        }
+    })
 }
 
 #[cfg(test)]
@@ -156,7 +197,10 @@ mod tests {
     use super::*;
 
     fn batches(text: &str) -> Vec<(String, usize)> {
-        split(text, &"x.sql".into())
+        let mut script = Script::new(&[], false);
+        script.add_file("x.sql", text).unwrap();
+        script
+            .batches
             .into_iter()
             .map(|batch| (batch.sql.trim().to_owned(), batch.times))
             .collect()
@@ -190,5 +234,35 @@ mod tests {
                 [(format!("{text} -- it's"), 1), ("b".into(), 1)]
             );
         }
+    }
+
+    #[test]
+    fn comments_around_go_are_comments() {
+        let found = batches("a\n/* part two */ GO\nb /* x\n*/ GO /* y */ 2 /* z\nGO\n*/ c");
+        let expected = [("a", 1), ("b /* x\n*/", 2), ("/* GO\n*/ c", 1)];
+        assert_eq!(found, expected.map(|(sql, times)| (sql.to_owned(), times)));
+    }
+
+    #[test]
+    fn a_colon_that_is_sql_is_no_command() {
+        for text in [
+            "SELECT * FROM\n::fn_helpcollations() WHERE name = '$(x)'",
+            "SELECT JSON_OBJECT('a'\n:name, 'b'\n:'$(x)')",
+            "'\n:r x\n$(x)'",
+            "/*\n:setvar x 1\n*/ '$(x)'",
+        ] {
+            assert_eq!(batches(text), [(text.to_owned(), 1)]);
+        }
+    }
+
+    #[test]
+    fn variables_are_replaced_everywhere_but_in_comments() {
+        let text = r#":SETVAR a it's -- the first
+            /* the second */ :setvar B "x ""$(A)"" --y"
+            :setvar n 2
+            $(a) '$(b)' [$(n)] '$(#id)' /* $(unset) */ -- $(unset)
+            GO $(n)"#;
+        let sql = r#"it's 'x "it's" --y' [2] '$(#id)' /* $(unset) */ -- $(unset)"#;
+        assert_eq!(batches(text), [(sql.to_owned(), 2)]);
     }
 }

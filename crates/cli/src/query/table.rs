@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unpolled::tds::{Column, Value};
 
-use super::{Format, Out, json};
+use super::format::{Format, Message, Out};
 use crate::terminal::{Align, Table, note};
 
 /// Rows are held back to learn the columns' widths, but no more than this many, or this many bytes.
@@ -109,7 +109,7 @@ impl Format for Tables {
         Ok(())
     }
 
-    fn message(&mut self, out: &mut Out, message: json::Message) -> io::Result<()> {
+    fn message(&mut self, out: &mut Out, message: Message) -> io::Result<()> {
         if self.rows > 0 {
             return self.write(out);
         }

@@ -17,6 +17,13 @@ fn a_wrong_call_has_status_2() {
         ),
         (&["query", "--timeout", "soon", "SELECT 1"], "--timeout"),
         (&["query", "--param", "1", "SELECT ?"], "@P1"),
+        (
+            &["query", "--param", "1", "SELECT '@P1' -- kim@p1.example"],
+            "@P1",
+        ),
+        (&["query", "--var", "Site", "SELECT 1"], "Site=north"),
+        (&["query", "--encoding", "ansi", "SELECT 1"], "windows-1252"),
+        (&["query", "--spreadsheet", "SELECT 1"], "--format csv"),
         (&["query", "-i", "missing.sql"], "missing.sql"),
         (
             &["query", "-c", "Hostess=x;Password=secret", "SELECT 1"],

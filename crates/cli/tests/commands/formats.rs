@@ -99,6 +99,31 @@ fn csv_quotes_what_it_must_and_tells_null_from_empty() {
 }
 
 #[test]
+fn csv_for_a_spreadsheet_keeps_text_as_text() {
+    let server = Serve::start(&[]);
+    let long = format!("={}", "1".repeat(255));
+    for (value, exact, protected) in [
+        ("'=1+1'", "=1+1", r#""=""=1+1""""#),
+        ("'00123'", "00123", r#""=""00123""""#),
+        ("'MARCH1'", "MARCH1", r#""=""MARCH1""""#),
+        ("'@\"'", r#""@""""#, r#""=""@""""""""#),
+        ("N'Zoë'", "Zoë", "Zoë"),
+        ("-12.50", "-12.50", "-12.50"),
+        (
+            "1234567890123456",
+            "1234567890123456",
+            r#""=""1234567890123456""""#,
+        ),
+        (&format!("'{long}'"), &long, &format!("'{long}")),
+    ] {
+        let sql = format!("SELECT {value} a");
+        assert_eq!(server.csv(&[&sql]).done(), format!("a\n{exact}\n"));
+        let ran = server.csv(&["--spreadsheet", &sql]);
+        assert_eq!(ran.done(), format!("\u{FEFF}a\n{protected}\n"));
+    }
+}
+
+#[test]
 fn a_table_is_aligned_and_all_else_goes_to_standard_error() {
     let server = Serve::start(&[]);
     let sql = "SELECT * FROM (VALUES (5, N'Zoë'), (100, NULL)) v(id, who) PRINT 'hi' SELECT 1";

@@ -5,6 +5,7 @@ mod failures;
 mod formats;
 mod scripts;
 mod serve;
+mod stopping;
 #[cfg(unix)]
 mod terminal;
 

@@ -67,5 +67,89 @@ fn a_script_in_another_encoding_is_refused_before_any_of_it_runs() {
     let path = file(&server.folder, "ansi.sql", b"SELECT 1\nGO\nSELECT 'Zo\xEB'");
     let ran = server.csv(&["-i", &path]);
     ran.failed(2, "ansi.sql: line 3 is not UTF-8");
-    assert_eq!(ran.out, "");
+    assert!(
+        ran.out.is_empty() && ran.err.contains("--encoding"),
+        "{ran:?}"
+    );
+    let ran = server.csv(&["--encoding", "windows-1252", "-i", &path]);
+    assert!(ran.done().ends_with("Zoë\n"));
+}
+
+#[test]
+fn a_byte_order_mark_overrules_the_encoding() {
+    let server = Serve::start(&[]);
+    let path = file(&server.folder, "marked.sql", "\u{FEFF}SELECT N'Zoë' a");
+    let ran = server.csv(&["--encoding", "latin1", "-i", &path]);
+    assert_eq!(ran.done(), "a\nZoë\n");
+}
+
+#[test]
+fn a_script_that_is_too_large_is_refused() {
+    let server = Serve::start(&[]);
+    let path = file(&server.folder, "large.sql", "");
+    let sparse = std::fs::File::create(&path).unwrap();
+    sparse.set_len((1 << 30) + 1).unwrap();
+    server.csv(&["-i", &path]).failed(2, "larger than 1 GiB");
+}
+
+#[test]
+fn variables_are_read_only_if_one_is_given_or_the_script_has_a_command() {
+    let server = Serve::start(&[]);
+    for (first_line, flags, site) in [
+        ("", &[][..], "$(Site)"),
+        (":setvar Site north", &[], "north"),
+        (
+            ":setvar site \"far north\"",
+            &["--var", "Site=x"],
+            "far north",
+        ),
+        ("", &["--var", "SITE=a=b"], "a=b"),
+    ] {
+        let script = format!("{first_line}\r\nSELECT '$(Site)' a");
+        let path = file(&server.folder, "site.sql", script);
+        let ran = server.csv(&[flags, &["-i", &path, "SELECT '$(Site)' b"]].concat());
+        assert_eq!(ran.done(), format!("a\n{site}\n\nb\n{site}\n"));
+    }
+}
+
+#[test]
+fn a_mistake_in_a_command_is_refused_before_anything_is_sent() {
+    let server = Serve::start(&[]);
+    let doubling = ":setvar a \"$(a)$(a)$(a)$(a)\"\n".repeat(40);
+    for (lines, cause) in [
+        (
+            "SELECT '$(Site)'",
+            "x.sql:4: the variable $(Site) is not set",
+        ),
+        (
+            ":setvar a\nPRINT $(a)",
+            "x.sql:5: the variable $(a) is not set",
+        ),
+        (":r other.sql", "x.sql:4: :r is not supported"),
+        (":onerror exit", ":onerror is not supported"),
+        (":!! ls", ":!! is not supported"),
+        (":on error stop", ":on error exit"),
+        (":setvar a two words", "\"two words\""),
+        (":setvar a \"open", "never closed"),
+        (&doubling, "more than 256 MiB"),
+    ] {
+        let script = format!("SELECT 1\nGO\n:setvar a 1\n{lines}");
+        let ran = server.csv(&["-i", &file(&server.folder, "x.sql", script)]);
+        ran.failed(2, cause);
+        assert_eq!(ran.out, "");
+    }
+}
+
+#[test]
+fn a_parameter_in_a_comment_or_string_is_none() {
+    // A batch that was sent with parameters would take its #table with it.
+    let create = "CREATE TABLE #t (a int) -- kim@p2p.example, @P1\nPRINT '@P1'";
+    let arguments = [
+        "--param",
+        "7",
+        create,
+        "INSERT #t VALUES (@p1)",
+        "SELECT a FROM #t",
+    ];
+    assert_eq!(Serve::start(&[]).csv(&arguments).done(), "a\n7\n");
 }

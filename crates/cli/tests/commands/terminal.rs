@@ -26,7 +26,9 @@ fn ctrl_c_cancels_on_the_server_and_runs_nothing_more() {
         .unwrap();
     assert_eq!(line(&mut child.stderr), "started");
     signal(&child, Signal::SIGINT);
-    finish(child).failed(130, "cancelled on the server");
+    let ran = finish(child);
+    ran.failed(130, "the server was told to cancel");
+    assert!(ran.err.ends_with("1 batch was not run.\n"), "{ran:?}");
     assert_eq!(
         server.csv(&["SELECT COUNT(*) n FROM Person.Person"]).done(),
         "n\n19972\n"
