@@ -43,6 +43,7 @@
 mod blocking;
 mod budget;
 mod executor;
+pub mod future;
 pub mod net;
 mod reactor;
 mod runtime;
