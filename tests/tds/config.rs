@@ -144,6 +144,57 @@ fn a_lost_or_stray_semicolon_cannot_leak_the_password() {
 }
 
 #[test]
+fn harmless_keywords_of_other_drivers_are_accepted() {
+    for text in [
+        "Provider=SQLOLEDB.1;Data Source=db1,1444;Password=x;Auto Translate=False;\
+         Use Procedure for Prepare=1;Tag with column collation when possible=False;\
+         OLE DB Services=-2;Locale Identifier=1033;General Timeout=0",
+        "Driver={FreeTDS};Port=1444;Server=db1;Pwd=x;TDS_Version=7.4;ClientCharset=UTF-8",
+        r"Driver={ODBC Driver 18};Server=db1\SHOP;Port=1444;Pwd=x;QuotedId=Yes;LongAsMax=Yes",
+        "jdbc:sqlserver://db1:1444;password=x;socketTimeout=5000;queryTimeout=-1;lockTimeout=-1;\
+         selectMethod=cursor;responseBuffering=adaptive;sslProtocol=TLSv1.2",
+        "sqlserver://db1:1444;password=x;connectionLimit=5;poolTimeout=10",
+        "server=db1,1444;password=x;port=1444;app name=billing;dial timeout=5;keepAlive=30",
+        "Server=db1,1444;Password=x;ConnectRetryCount=;MultiSubnetFailover=1",
+    ] {
+        let config: Config = text.parse().expect(text);
+        let address = (config.host(), config.port(), config.instance());
+        assert_eq!(address, ("db1", Some(1444), None), "{text}");
+    }
+}
+
+#[test]
+fn each_drivers_word_for_encryption_keeps_its_meaning() {
+    for (pair, encrypt) in [
+        ("Encrypt=disable", Encrypt::Disabled),
+        ("encrypt=DANGER_PLAINTEXT", Encrypt::Disabled),
+        ("Encryption=off", Encrypt::Disabled),
+        ("Encryption=request", Encrypt::Optional),
+        ("Encryption=require", Encrypt::Mandatory),
+    ] {
+        let config: Config = format!("Server=db1;{pair}").parse().unwrap();
+        assert_eq!(config.encrypt(), encrypt);
+    }
+}
+
+#[test]
+fn a_keyword_that_cannot_be_ignored_is_named_even_after_a_password() {
+    for (pair, cause) in [
+        ("QuotedId=No", "quotedid: "),
+        ("lockTimeout=500", "locktimeout: "),
+        ("schema=sales", "schema: "),
+        ("trustStore=roots.jks", "TrustServerCertificateCA"),
+        ("accessToken=secret", "set_access_token"),
+        ("Encrypt=off", "strict or disable"),
+        ("Port=1444", "the port 1433, and Port says 1444"),
+    ] {
+        let outcome = format!("Server=db1,1433;Password=secret;{pair}").parse::<Config>();
+        assert!(!format!("{outcome:?}").contains("secret"));
+        assert_fails(outcome, ErrorKind::Config, cause);
+    }
+}
+
+#[test]
 fn a_string_saved_in_a_file_reads_the_same() {
     let config: Config = "\u{FEFF}Server=[::1];\r\nDatabase=shop\r\n"
         .parse()

@@ -2,6 +2,9 @@
 
 #![allow(deprecated, reason = "ring is the provider that the client uses")]
 
+#[cfg(unix)]
+mod openssl;
+
 use std::{fs, path::Path, sync::Arc};
 
 use rcgen::{KeyPair, PublicKeyData, SigningKey};
@@ -232,6 +235,26 @@ fn no_login_leaves_if_the_server_will_not_encrypt() {
             "does not offer encryption",
         );
     }
+}
+
+#[test]
+fn encrypt_disable_starts_no_tls_and_sends_no_login_to_a_server_that_insists() {
+    let server = twice(|listener| {
+        let mut peer = listener.accept();
+        assert_eq!(peer.prelogin(NO_ENCRYPTION), NO_ENCRYPTION);
+        peer.accept_login();
+    });
+    assert_both_connect(&server.config_with("Encrypt=disable"));
+    let server = twice(|listener| {
+        let mut peer = listener.accept();
+        peer.prelogin(REQUIRED);
+        peer.expect_hang_up();
+    });
+    assert_both_fail(
+        &server.config_with("Encrypt=disable"),
+        ErrorKind::Tls,
+        "requires encryption",
+    );
 }
 
 #[test]

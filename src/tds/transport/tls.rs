@@ -208,6 +208,11 @@ pub(crate) fn explain_handshake(error: Error, settings: &Settings) -> Error {
             let cause = io::Error::new(kind, remedy_for_mismatch(settings));
             Error::io("the server closed the connection", cause)
         }
+        // One that does not know TDS 8.0 may wait for the rest of what it takes for a packet.
+        _ if error.kind() == ErrorKind::Timeout && settings.encrypt == Encrypt::Strict => {
+            let remedy = remedy_for_mismatch(settings);
+            Error::new(ErrorKind::Timeout, format_args!("{error}; {remedy}"))
+        }
         _ => error,
     }
 }

@@ -3,6 +3,7 @@
 mod demo;
 mod failures;
 mod formats;
+mod replies;
 mod scripts;
 mod serve;
 mod stopping;
