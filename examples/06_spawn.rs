@@ -1,12 +1,14 @@
 //! Lesson 6: four queries one after another, and then together.
 //!
-//! `async` alone makes nothing concurrent: `.await` waits. It takes `spawn` to give the executor
-//! something else to poll meanwhile. All of this runs on one thread.
+//! `async` alone makes nothing concurrent: `.await` waits. Something must poll another future
+//! meanwhile. A join does that within one task, and `spawn` has the executor do it. All of this
+//! runs on one thread.
 
 use std::error::Error;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use unpolled::future::join;
 use unpolled::tds::{self, Config};
 use unpolled_demo_server::Server;
 
@@ -57,7 +59,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     })?;
     assert_eq!(report("awaited in an async block", began), "()()()()");
 
-    // A task is polled by the executor, whether or not anyone is awaiting its handle.
+    // A join polls all of its futures whenever it is polled. They may borrow, and they stop if it
+    // is dropped. Lesson 12 writes one.
+    let began = Instant::now();
+    let [a, b, c, d] = QUERIES.map(|sql| query(config.clone(), sql));
+    let ((a, b), (c, d)) = unpolled::block_on(join(join(a, b), join(c, d)));
+    a.and(b).and(c).and(d)?;
+    assert_eq!(report("joined", began), "(((())))");
+
+    // A task is polled by the executor, whether or not anyone is awaiting its handle. So it must
+    // own what it uses, and in return another worker can run it in parallel.
     let began = Instant::now();
     unpolled::block_on(async {
         for task in QUERIES.map(|sql| unpolled::spawn(query(config.clone(), sql))) {
