@@ -5,17 +5,11 @@ use std::time::{Duration, Instant};
 
 use unpolled::tds::{self, Config, Reply, Value};
 
+pub use crate::bench::QUERIES;
 use crate::error::Failure;
 use crate::query::table_for;
 use crate::target::ConnectionArgs;
 use crate::terminal::note;
-
-pub const QUERIES: [&str; 4] = [
-    "SELECT TOP 10 BusinessEntityID, FirstName, LastName, ModifiedDate FROM Person.Person",
-    "SELECT @@VERSION",
-    "SELECT COUNT(*) FROM Person.Person",
-    "SELECT TOP 10 AddressID, AddressLine1, PostalCode FROM Person.Address",
-];
 
 /// On loopback there would be no waiting for the queries to share.
 const LATENCY: Duration = Duration::from_millis(25);

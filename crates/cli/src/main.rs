@@ -37,10 +37,11 @@ enum Command {
     Serve(serve::Args),
     /// Measure cooperative tasks against preemptive threads on the same queries
     ///
-    /// With no options it runs a selection from every scenario against the demo server, in about a
-    /// minute. With --connections or --rate it runs that one setting. Against a server of your own
-    /// (-c) the default is 100 queries a second on 8 connections.
-    Bench(bench::Args),
+    /// With no options it runs a selection from every scenario against the demo server, in under two
+    /// minutes. With --connections, --rate, --work or --fan-out it runs your own workload, and a list
+    /// such as --connections 10,100,1000 makes a sweep. Against a server of your own (-c) the default
+    /// is 100 queries a second on 8 connections.
+    Bench(Box<bench::Args>),
     /// Show every poll, wake and state change of real queries
     Trace(trace::Args),
 }
@@ -51,7 +52,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Query(args) => query::run(args),
         Command::Serve(args) => serve::run(args),
-        Command::Bench(args) => bench::run(args),
+        Command::Bench(args) => bench::run(*args),
         Command::Trace(args) => trace::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -38,7 +38,7 @@ pub fn measure(worker: Worker) -> Result<Sample, Trouble> {
         return futures_lite::future::block_on(sample::<Threads>());
     }
     // From inside a task: what `block_on` spawns or wakes would have to cross threads.
-    let runtime = trial::runtime_for(worker.contender())?;
+    let runtime = trial::runtime_for(worker.contender(), system::cores())?;
     runtime.block_on(async { Tasks::join(unpolled::spawn(sample::<Tasks>())).await? })
 }
 
@@ -101,6 +101,7 @@ impl Workers for Threads {
 
 async fn sample<W: Workers>() -> Result<Sample, Trouble> {
     // Memory comes first, before the heap holds freed space that would hide its growth.
+    // It also warms up what is timed next.
     let (before, during, parked) = park_many::<W>().await?;
     let growth = |figure: fn(Footprint) -> Option<u64>| {
         Some(figure(during)?.saturating_sub(figure(before)?) as f64 / parked as f64)
@@ -146,35 +147,35 @@ async fn park_many<W: Workers>() -> Result<(Footprint, Footprint, u64), Trouble>
 
 async fn spawn_cost<W: Workers>() -> Result<f64, Trouble> {
     let mut workers = Vec::with_capacity(BATCH as usize);
-    let mut watch = Stopwatch::default();
-    while watch.wants_batch() {
+    let (start, mut spawned) = (Instant::now(), 0);
+    while start.elapsed() < TIMED_FOR {
         for number in 0..BATCH {
             workers.push(W::spawn(async move { number })?);
         }
         join_numbered::<W>(&mut workers).await?;
+        spawned += BATCH;
     }
-    Ok(watch.nanos_per_batch() / BATCH as f64)
+    Ok(start.elapsed().as_nanos() as f64 / spawned as f64)
 }
 
 async fn switch_cost<W: Workers>() -> Result<f64, Trouble> {
     let (ping, pinged) = bounded(1);
     let (pong, ponged) = bounded(1);
     let partner = W::spawn(add_one(pinged, pong))?;
-    let (mut ball, mut rounds) = (0, 0);
-    let mut watch = Stopwatch::default();
-    while watch.wants_batch() {
+    let (start, mut ball, mut rounds) = (Instant::now(), 0, 0);
+    while start.elapsed() < TIMED_FOR {
         for _ in 0..BATCH {
             let _ = ping.send(ball).await;
             ball = ponged.recv().await.unwrap_or(0);
         }
         rounds += BATCH;
     }
-    let nanos = watch.nanos_per_batch();
+    let nanos = start.elapsed().as_nanos() as f64;
     ping.close();
     W::join(partner).await?;
     check(ball, rounds)?;
     // There and back.
-    Ok(nanos / (2 * BATCH) as f64)
+    Ok(nanos / (2 * rounds) as f64)
 }
 
 async fn add_one(input: Receiver<u64>, output: Sender<u64>) {
@@ -198,30 +199,6 @@ fn check(found: u64, expected: u64) -> Result<(), Trouble> {
     Err(Trouble::error(format!(
         "the workers counted {found} in place of {expected}"
     )))
-}
-
-/// Times batches for `TIMED_FOR`, after one batch of warm-up.
-#[derive(Default)]
-struct Stopwatch {
-    warm: bool,
-    start: Option<Instant>,
-    batches: u32,
-    elapsed: Duration,
-}
-
-impl Stopwatch {
-    fn wants_batch(&mut self) -> bool {
-        match self.start {
-            Some(start) => (self.batches, self.elapsed) = (self.batches + 1, start.elapsed()),
-            None if self.warm => self.start = Some(Instant::now()),
-            None => self.warm = true,
-        }
-        self.elapsed < TIMED_FOR
-    }
-
-    fn nanos_per_batch(&self) -> f64 {
-        self.elapsed.as_nanos() as f64 / f64::from(self.batches)
-    }
 }
 
 #[cfg(test)]

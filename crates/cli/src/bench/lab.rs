@@ -2,18 +2,18 @@
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::job::Job;
 use super::plan::Plan;
-use super::process::{Child, Job, Reply};
-use super::results::{Costs, Measured, Outcome, Results, Run, trouble_of};
-use super::server::{Address, DemoServer};
-use super::setting::{Contender, Setting, Worker};
+use super::process::Child;
+use super::results::{Costs, Ending, Results, Run, distinct, trouble_of};
+use super::server::DemoServer;
+use super::setting::{Contender, Setting};
 use super::spin::Spinner;
 use super::system::{self, Demand, Machine};
-use super::trial::Trial;
+use super::trial::{Sample, Trial};
 use super::trouble::Trouble;
-use super::workload::{self, Query};
-use super::{costs, units, verdict};
-use crate::demo;
+use super::workload::{self, Address, Query};
+use super::{units, verdict};
 
 /// Queries that any SQL Server can answer, at next to no cost.
 const HARMLESS: [&str; 2] = ["SELECT 1", "SELECT @@VERSION"];
@@ -29,7 +29,7 @@ pub fn conduct(
 ) -> Result<Results, Trouble> {
     let usual: &[&str] = match own_server {
         Some(_) => &HARMLESS,
-        None => &demo::QUERIES,
+        None => &workload::QUERIES,
     };
     let mut lab = Lab {
         plan,
@@ -105,7 +105,7 @@ impl Lab<'_> {
 
     /// A trial, run again if the right answers changed under it. That ends, since each change
     /// leaves less to check. The outer error is the server's, and the inner one the contender's.
-    fn fair_trial(&mut self, contender: Contender, setting: &Setting) -> Result<Outcome, Trouble> {
+    fn fair_trial(&mut self, contender: Contender, setting: &Setting) -> Result<Ending, Trouble> {
         loop {
             let address = self.server_for(setting)?;
             let config = address.config()?;
@@ -128,10 +128,10 @@ impl Lab<'_> {
         self.demo_server.take_if(|server| !server.suits(setting));
         let (address, cold) = match (&self.own_server, &self.demo_server) {
             (Some(address), _) => (address.clone(), false),
-            (None, Some(server)) => (server.address(), false),
+            (None, Some(server)) => (server.address.clone(), false),
             (None, None) => {
                 let server = self.demo_server.insert(DemoServer::start(setting)?);
-                (server.address(), true)
+                (server.address.clone(), true)
             }
         };
         if self.queries.is_empty() {
@@ -142,7 +142,7 @@ impl Lab<'_> {
         Ok(address)
     }
 
-    fn load_trial(&mut self, contender: Contender, setting: &Setting, address: Address) -> Outcome {
+    fn load_trial(&mut self, contender: Contender, setting: &Setting, address: Address) -> Ending {
         let job = Job::Load(Box::new(Trial {
             contender,
             setting: *setting,
@@ -153,26 +153,19 @@ impl Lab<'_> {
         }));
         let mut child = Child::start(&job, setting.pinned)?;
         let mut readings = Vec::new();
-        let sample = loop {
-            match child.receive()? {
-                Reply::Load(sample) => break *sample,
-                _ => readings.extend(self.demo_server.as_mut().and_then(DemoServer::cpu_time)),
-            }
-        };
+        for _edge in 0..2 {
+            child.receive::<()>()?;
+            readings.extend(self.demo_server.as_mut().and_then(DemoServer::cpu_time));
+        }
+        let mut sample: Sample = child.receive()?;
         if let Some(server) = &mut self.demo_server {
             server.count_connections(setting, sample.queries);
         }
-        let server_cpu_cores = match readings[..] {
-            [(cpu_before, opened), (cpu_after, closed)] if closed > opened => {
-                let cpu = cpu_after.saturating_sub(cpu_before);
-                Some(cpu.div_duration_f64(closed - opened))
-            }
-            _ => None,
-        };
-        Ok(Measured {
-            sample,
-            server_cpu_cores,
-        })
+        if let [(cpu_before, opened), (cpu_after, closed)] = readings[..] {
+            let cpu = cpu_after.saturating_sub(cpu_before);
+            sample.server_cpu_cores = Some(cpu.div_duration_f64(closed - opened));
+        }
+        Ok(sample)
     }
 
     fn measure_costs(&self, pinned: bool) -> Vec<Costs> {
@@ -180,7 +173,8 @@ impl Lab<'_> {
         let mut outcomes = vec![Vec::new(); workers.len()];
         self.progress.set_message("the bare costs");
         for place in turns(workers.len(), self.plan.repeats) {
-            outcomes[place].push(costs_trial(workers[place], pinned));
+            let child = Child::start(&Job::Costs(workers[place]), pinned);
+            outcomes[place].push(child.and_then(|mut child| child.receive()));
             self.progress.inc(1);
         }
         let costs = workers.into_iter().zip(outcomes);
@@ -199,6 +193,14 @@ impl Lab<'_> {
                     .to_owned(),
             );
         }
+        let behind = runs.iter().filter(|run| run.fell_behind());
+        let names = units::list(distinct(behind.map(|run| run.contender.name())).into_iter());
+        if !names.is_empty() {
+            warnings.push(format!(
+                "At a fixed rate, {names} could not keep up. Latency then grows with --duration. \
+                 The limit may be the CPU, the server or too few --connections."
+            ));
+        }
         let demand = system::demand().zip(self.demand_before);
         let stolen = demand.and_then(|(now, before)| now.stolen_since(before));
         warnings.extend(stolen.filter(|&share| share >= MUCH_STOLEN).map(|share| {
@@ -211,13 +213,6 @@ impl Lab<'_> {
         let unoptimised = "This is a debug build, whose figures mislead. Build with --release.";
         warnings.extend(cfg!(debug_assertions).then(|| unoptimised.to_owned()));
         warnings
-    }
-}
-
-fn costs_trial(worker: Worker, pinned: bool) -> Result<costs::Sample, Trouble> {
-    match Child::start(&Job::Costs(worker), pinned)?.receive()? {
-        Reply::Costs(sample) => Ok(sample),
-        _ => Err(Trouble::error("its process gave no figures")),
     }
 }
 

@@ -16,14 +16,6 @@ pub struct Percentiles {
     pub max: u64,
 }
 
-impl Percentiles {
-    pub const NAMES: [&str; 4] = ["p50", "p99", "p99.9", "max"];
-
-    pub fn values(self) -> [f64; 4] {
-        [self.p50, self.p99, self.p999, self.max].map(|micros| micros as f64)
-    }
-}
-
 impl Latencies {
     pub fn record(&mut self, micros: u64, times: u64) {
         // The histogram grows to fit, and refuses only values of centuries.

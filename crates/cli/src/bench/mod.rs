@@ -1,13 +1,17 @@
 //! `unpolled bench`: cooperative against preemptive scheduling, on a real protocol.
 //!
-//! `plan` turns the options into settings. `lab` runs each contender under each setting in a child
-//! `process`, where `trial` or `costs` measures it. `results` sums up the repeats, `verdict` says
-//! who won, and `table` and `report` show it.
+//! `plan` turns the options into settings. `lab` runs each contender under each setting as a `job`
+//! in a child `process`, where `trial` or `costs` measures it. `results` sums up the repeats,
+//! `verdict` says who won, and `table`, `report` and `export` show it.
 
 mod args;
+mod baseline;
 mod costs;
+mod export;
+mod job;
 mod lab;
 mod latency;
+mod metric;
 mod plan;
 mod process;
 mod report;
@@ -15,6 +19,7 @@ mod results;
 mod server;
 mod setting;
 mod spin;
+mod sweep;
 mod system;
 mod table;
 mod trial;
@@ -25,24 +30,26 @@ mod workload;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use self::args::Args;
 use self::plan::Plan;
 use self::results::Results;
-use self::server::Address;
+use self::workload::Address;
+pub use self::workload::QUERIES;
 use crate::error::Failure;
 use crate::target;
 
 /// Measures what `args` asks for, and prints it.
 pub fn run(args: Args) -> Result<(), Failure> {
     if args.child {
-        process::child_main();
+        job::main();
     }
     let plan = Plan::new(&args)?;
     let own_server = args.connection.given();
     let config = own_server.map(target::parse).transpose()?;
-    if let Some(path) = &args.report {
+    let baseline = args.baseline.as_deref().map(baseline::read).transpose()?;
+    for path in args.report.iter().chain(&args.csv) {
         // Better to learn of a bad path now than after a minute.
         check_writable(path).map_err(|error| Failure::usage(cannot_write(path, &error)))?;
     }
@@ -54,14 +61,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
         });
     }
 
-    let results = conduct(&plan, own_server, &args.sql)?;
+    let mut results = conduct(&plan, own_server, &args.sql)?;
+    // What the baseline has and this run has not is shown apart.
+    let unmatched = baseline.map(|old| baseline::attach(&mut results, old));
     // Neither a closed pipe nor a full disk may cost the other output.
-    let saved = args
-        .report
-        .as_deref()
-        .map(|path| save_report(path, &results));
-    let printed = print(&results, args.json);
-    saved.transpose()?;
+    let report = save(&args.report, |out| {
+        report::write(out, &results, unmatched.as_ref())
+    });
+    let csv = save(&args.csv, |out| export::write_csv(out, &results.runs));
+    let printed = print(&results, unmatched.as_ref(), args.json);
+    report.and(csv)?;
     printed?;
     conclude(&results)
 }
@@ -90,19 +99,23 @@ fn conduct(plan: &Plan, own_server: Option<&str>, sql: &[String]) -> Result<Resu
     lab::conduct(plan, address, sql).map_err(|trouble| Failure::failed(trouble.message))
 }
 
-fn print(results: &Results, json: bool) -> io::Result<()> {
+fn print(results: &Results, unmatched: Option<&Results>, json: bool) -> io::Result<()> {
     let out = &mut BufWriter::new(io::stdout());
     if json {
         writeln!(out, "{}", serde_json::to_string(results)?)?;
     } else {
-        table::write_all(out, results)?;
+        table::write_all(out, results, unmatched)?;
     }
     out.flush()
 }
 
-fn save_report(path: &Path, results: &Results) -> Result<(), Failure> {
+fn save(
+    path: &Option<PathBuf>,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let Some(path) = path else { return Ok(()) };
     File::create(path)
-        .and_then(|file| report::write(&mut BufWriter::new(file), results))
+        .and_then(|file| write(&mut BufWriter::new(file)))
         .map_err(|error| Failure::failed(cannot_write(path, &error)))
 }
 

@@ -16,6 +16,8 @@ const GENTLE_CONNECTIONS: usize = 8;
 const GENTLE_RATE: u32 = 100;
 /// Descriptors that a process needs besides its connections.
 const SPARE_FILES: u64 = 48;
+/// The most settings in a sweep, which would already take hours.
+const MOST_SETTINGS: usize = 1000;
 const USUAL_LATENCY: Duration = Duration::from_millis(10);
 const SHORT_LATENCY: Duration = Duration::from_millis(1);
 
@@ -47,7 +49,14 @@ impl Window {
             Self::AtLeast(time) => {
                 // Time for several answers on every connection, at 10 µs a query.
                 let round = Duration::from_micros(10 * setting.connections as u64);
-                time.max(6 * round.max(setting.server_latency()))
+                // And, within reason, for the requests that a verdict needs.
+                let gap = match setting.rate {
+                    Some(rate) => Duration::from_secs(1) / rate,
+                    None => setting.server_latency() / setting.lanes() as u32,
+                };
+                let enough = (40 * gap).min(Duration::from_secs(5));
+                time.max(enough)
+                    .max(6 * round.max(setting.server_latency()))
             }
         }
     }
@@ -55,36 +64,38 @@ impl Window {
 
 impl Plan {
     pub fn new(args: &Args) -> Result<Self, Failure> {
-        let own_server = args.connection.given().is_some();
-        if own_server && args.latency.is_some() {
-            return Err(Failure::usage(
-                "--latency is for the demo server, but -c or UNPOLLED_CONNECTION names another",
-            ));
+        let lists = [&args.latency, &args.work].map(Vec::len);
+        let counts = [args.connections.len(), args.rate.len(), args.workers.len()];
+        let lengths = lists.iter().chain(&counts);
+        let steps = lengths.fold(1, |all, &n| n.max(1).saturating_mul(all));
+        if let Some(mistake) = mistake(args, steps) {
+            return Err(Failure::usage(mistake));
         }
-        let asks_to_pin = args.pin || args.scenario.contains(&Scenario::Pinned);
-        if asks_to_pin && !system::CAN_PIN {
-            return Err(Failure::usage("pinning to a core needs Linux"));
-        }
-
-        let one_setting = own_server || args.connections.is_some() || args.rate.is_some();
-        let (scenarios, full, millis, repeats) = match (args.scenario.is_empty(), one_setting) {
-            (false, _) => (sorted(&args.scenario), true, 1000, 3),
-            (true, true) => (Vec::new(), true, 2000, 3),
-            (true, false) => (Scenario::value_variants().to_vec(), false, 300, 2),
+        let own_workload = args.connection.given().is_some()
+            || steps > 1
+            || args.fan_out.is_some()
+            || args.latency_p99.is_some()
+            || !(args.connections.is_empty() && args.rate.is_empty() && args.work.is_empty());
+        let (scenarios, full, millis, repeats) = match (args.scenario.is_empty(), own_workload) {
+            (false, _) => (distinct(sorted(&args.scenario)), true, 1000, 3),
+            (true, true) => (Vec::new(), true, 1000, 5),
+            (true, false) => (Scenario::value_variants().to_vec(), false, 300, 3),
         };
         let mut settings: Vec<Setting> = scenarios.iter().flat_map(|&s| sweep(s, full)).collect();
         if scenarios.is_empty() {
             settings.push(lone_setting(args));
         }
-        for setting in &mut settings {
-            adjust(setting, args);
+        let settings = apply_options(settings, args);
+        let tail_is_shorter = |s: &Setting| s.server_latency_p99_us < s.server_latency_us;
+        if args.latency_p99.is_some() && settings.iter().any(tail_is_shorter) {
+            return Err(Failure::usage("--latency-p99 is below --latency"));
         }
 
         let mut plan = Self {
             settings,
             costs: Vec::new(),
             contenders: match args.contenders.as_slice() {
-                [] => Contender::ALL.to_vec(),
+                [] => Contender::DEFAULT.to_vec(),
                 chosen => sorted(chosen),
             },
             repeats: args.repeats.unwrap_or(repeats),
@@ -110,9 +121,9 @@ impl Plan {
         let mut plan = Self {
             settings: vec![Setting::new(Scenario::Scale, 1000, USUAL_LATENCY)],
             costs: Vec::new(),
-            contenders: Contender::ALL.to_vec(),
-            repeats: 1,
-            window: Window::Exactly(Duration::from_millis(700)),
+            contenders: Contender::DEFAULT.to_vec(),
+            repeats: 4,
+            window: Window::Exactly(Duration::from_millis(150)),
             notes: Vec::new(),
         };
         plan.fit_open_files();
@@ -126,7 +137,7 @@ impl Plan {
     }
 
     pub fn workers(&self) -> Vec<Worker> {
-        distinct(self.contenders.iter().map(|contender| contender.worker()))
+        distinct(self.contenders.iter().filter_map(|it| it.worker()))
     }
 
     pub fn most_connections(&self) -> Option<usize> {
@@ -157,32 +168,61 @@ impl Plan {
                 }
             }
         }
+        for setting in &mut self.settings {
+            setting.connections = setting.lanes() * setting.fan_out;
+        }
         // Limits and options can make the steps of a sweep equal.
         let settings = self.settings.iter().copied();
         self.settings = distinct(settings.filter(|setting| !self.field(setting).is_empty()));
     }
 }
 
-/// In order, and each once.
+/// What is wrong with options that are each right alone. They make a sweep of `steps` settings.
+fn mistake(args: &Args, steps: usize) -> Option<&'static str> {
+    let sets_latency = !args.latency.is_empty() || args.latency_p99.is_some();
+    let fan_out = args.fan_out.unwrap_or(1);
+    Some(if sets_latency && args.connection.given().is_some() {
+        "--latency is for the demo server, but -c or UNPOLLED_CONNECTION names another"
+    } else if (args.pin || args.scenario.contains(&Scenario::Pinned)) && !system::CAN_PIN {
+        "pinning to a core needs Linux"
+    } else if args.contenders.contains(&Contender::Tokio) && !cfg!(feature = "tokio") {
+        "this build has no tokio: add `--features tokio` to `cargo install` or `cargo run`"
+    } else if args.connections.iter().any(|&count| count < fan_out) {
+        "--fan-out needs a connection for each query of a request: give more --connections"
+    } else if steps > 1 && !args.scenario.is_empty() {
+        "a list makes a sweep of its own: give one value, or leave out --scenario"
+    } else if steps > MOST_SETTINGS {
+        "the lists make more than 1,000 settings"
+    } else {
+        return None;
+    })
+}
+
 fn sorted<T: Copy + Ord>(items: &[T]) -> Vec<T> {
     let mut items = items.to_vec();
     items.sort();
-    items.dedup();
     items
 }
 
-/// What runs when no scenario is named, before `adjust` applies the options.
+/// What runs when no scenario is named, before the options are applied.
 fn lone_setting(args: &Args) -> Setting {
-    if args.connections.is_some() && args.rate.is_none() {
-        return Setting::new(Scenario::Scale, 1, USUAL_LATENCY);
-    }
-    let rate = args.rate.unwrap_or(GENTLE_RATE);
-    // Twice the queries that the rate keeps in flight, so that few wait for a connection.
-    let in_flight = f64::from(rate) * args.latency.unwrap_or(USUAL_LATENCY).as_secs_f64();
-    let connections = ((2.0 * in_flight) as usize).clamp(32, 10_000);
+    let fan_out = args.fan_out.unwrap_or(1);
+    let gentle = args.connection.given().is_some() && args.connections.is_empty();
+    let Some(&rate) = args.rate.iter().max().or(gentle.then_some(&GENTLE_RATE)) else {
+        return Setting::new(Scenario::Scale, 100 * fan_out, USUAL_LATENCY);
+    };
+    // Twice the requests that the rate keeps in flight, so that few wait for a connection.
+    let longest = |micros: &[u64]| micros.iter().max().copied().map(Duration::from_micros);
+    let time =
+        longest(&args.latency).unwrap_or(USUAL_LATENCY) + longest(&args.work).unwrap_or_default();
+    let lanes = (2.0 * f64::from(rate) * time.as_secs_f64()) as usize;
     Setting {
         rate: Some(rate),
-        ..Setting::new(Scenario::Rate, connections, USUAL_LATENCY)
+        ..Setting::new(
+            Scenario::Rate,
+            (lanes.max(32) * fan_out).min(10_000),
+            USUAL_LATENCY,
+        )
     }
 }
 
@@ -226,32 +266,53 @@ fn sweep(scenario: Scenario, full: bool) -> Vec<Setting> {
                 ..light
             })
             .to_vec(),
-        // The selection already has the unpinned twin, among its steps of scale.
-        Scenario::Pinned if system::CAN_PIN => pick(&[0, 1], &[1])
-            .map(|&pinned| Setting {
-                pinned: pinned == 1,
+        Scenario::Pinned if system::CAN_PIN => [false, true]
+            .map(|pinned| Setting {
+                pinned,
                 ..crowd(1000, USUAL_LATENCY)
             })
-            .collect(),
+            .to_vec(),
         Scenario::Pinned | Scenario::Costs => Vec::new(),
     }
 }
 
 /// Goes easy on a user's server, then lets every option overrule the scenario.
-fn adjust(setting: &mut Setting, args: &Args) {
-    if args.connection.given().is_some() {
-        setting.server_latency_us = None;
-        setting.connections = setting.connections.min(GENTLE_CONNECTIONS);
-        setting.rate = setting.rate.map(|rate| rate.min(GENTLE_RATE));
+fn apply_options(mut settings: Vec<Setting>, args: &Args) -> Vec<Setting> {
+    for setting in &mut settings {
+        if args.connection.given().is_some() {
+            setting.server_latency_us = None;
+            setting.connections = setting.connections.min(GENTLE_CONNECTIONS);
+            setting.rate = setting.rate.map(|rate| rate.min(GENTLE_RATE));
+        }
+        setting.server_latency_p99_us = args.latency_p99;
+        setting.fan_out = args.fan_out.unwrap_or(1);
+        setting.pool_size = args.pool_size;
+        setting.pinned |= args.pin;
     }
-    if let Some(connections) = args.connections {
-        setting.connections = connections as usize;
+    // The last list varies fastest, and so becomes the axis of the charts.
+    vary(&mut settings, &args.workers, |s, n| s.workers = Some(n));
+    vary(&mut settings, &args.latency, |s, us| {
+        s.server_latency_us = Some(us)
+    });
+    vary(&mut settings, &args.work, |s, us| {
+        s.work_us_per_request = us
+    });
+    vary(&mut settings, &args.rate, |s, n| s.rate = Some(n));
+    vary(&mut settings, &args.connections, |s, n| s.connections = n);
+    settings
+}
+
+/// Replaces each setting by one for each of `values`, if there are any.
+fn vary<T: Copy + Ord>(settings: &mut Vec<Setting>, values: &[T], set: fn(&mut Setting, T)) {
+    if values.is_empty() {
+        return;
     }
-    if let Some(latency) = args.latency {
-        setting.server_latency_us = Some(units::whole_micros(latency));
+    for mut setting in std::mem::take(settings) {
+        for value in sorted(values) {
+            set(&mut setting, value);
+            settings.push(setting);
+        }
     }
-    setting.rate = args.rate.or(setting.rate);
-    setting.pinned |= args.pin;
 }
 
 #[cfg(test)]

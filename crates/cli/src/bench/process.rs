@@ -5,43 +5,12 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{self, ChildStdout, Command, Stdio};
-use std::time::Duration;
-use std::{env, panic, thread};
+use std::{env, thread};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::setting::Worker;
-use super::system::{self, Cores};
-use super::trial::{self, Sample, Trial};
 use super::trouble::Trouble;
-use super::{costs, server};
-
-/// Threads of a measured child that are ours and not the contender's: the one that takes the
-/// figures and the one that watches the pipe.
-pub const OWN_THREADS: u64 = 2;
-
-/// What a child is started for.
-#[derive(Serialize, Deserialize)]
-pub enum Job {
-    Serve { latency: Duration },
-    Load(Box<Trial>),
-    Costs(Worker),
-}
-
-/// What a child tells the lab.
-#[derive(Serialize, Deserialize)]
-pub enum Reply {
-    Listening {
-        connection: String,
-    },
-    /// The server's answer to each line that it is sent.
-    CpuTime(Option<Duration>),
-    /// The measured time has just begun, or just ended.
-    WindowEdge,
-    Load(Box<Sample>),
-    Costs(costs::Sample),
-    Failed(Trouble),
-}
 
 /// The lab's end of a child. Dropping it ends the process.
 pub struct Child {
@@ -50,7 +19,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(job: &Job, pinned: bool) -> Result<Self, Trouble> {
+    pub fn start(job: &impl Serialize, pinned: bool) -> Result<Self, Trouble> {
         let cannot_start = |error| Trouble::from_io("cannot start a process", &error);
         let mut process = Command::new(env::current_exe().map_err(cannot_start)?)
             .args(["bench", "--child"])
@@ -74,14 +43,10 @@ impl Child {
         }
     }
 
-    pub fn receive(&mut self) -> Result<Reply, Trouble> {
+    pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Trouble> {
         let mut line = String::new();
         let _ = self.output.read_line(&mut line);
-        match serde_json::from_str(&line) {
-            Ok(Reply::Failed(trouble)) => Err(trouble),
-            Ok(reply) => Ok(reply),
-            Err(_) => Err(self.cause_of_death()),
-        }
+        serde_json::from_str(&line).unwrap_or_else(|_| Err(self.cause_of_death()))
     }
 
     /// A child reports its own errors and panics. One that goes without a word was aborted or
@@ -108,45 +73,6 @@ impl Drop for Child {
     }
 }
 
-/// The whole life of a child. It exits without unwinding, since threads may still be in a query.
-pub fn child_main() -> ! {
-    panic::set_hook(Box::new(|panic| fail(Trouble::from_panic(panic))));
-    finish(&do_job().unwrap_or_else(Reply::Failed))
-}
-
-fn do_job() -> Result<Reply, Trouble> {
-    let mut line = String::new();
-    let _ = io::stdin().read_line(&mut line);
-    let (job, pinned): (Job, bool) = serde_json::from_str(&line)
-        .map_err(|_| Trouble::error("--child is only for `unpolled bench` itself to use"))?;
-    if pinned {
-        let cores = match job {
-            Job::Serve { .. } => Cores::Others,
-            _ => Cores::Last,
-        };
-        system::pin(cores).map_err(|error| Trouble::from_io("cannot pin to a core", &error))?;
-    }
-    match job {
-        Job::Serve { latency } => server::serve(latency),
-        Job::Load(trial) => {
-            exit_with_parent()?;
-            trial::run(*trial).map(|sample| Reply::Load(Box::new(sample)))
-        }
-        Job::Costs(worker) => {
-            exit_with_parent()?;
-            costs::measure(worker).map(Reply::Costs)
-        }
-    }
-}
-
-fn exit_with_parent() -> Result<(), Trouble> {
-    let watch = || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        process::exit(0)
-    };
-    spawn_thread(watch)
-}
-
 /// Starts a thread that nobody joins. Only a limit of the system can prevent that.
 pub fn spawn_thread(body: impl FnOnce() + Send + 'static) -> Result<(), Trouble> {
     let thread = thread::Builder::new().spawn(body);
@@ -154,17 +80,13 @@ pub fn spawn_thread(body: impl FnOnce() + Send + 'static) -> Result<(), Trouble>
 }
 
 /// Tells the lab. If the lab is gone, the closed input ends this process anyway.
-pub fn reply(reply: &Reply) {
-    let _ = write_line(&mut io::stdout(), reply);
+pub fn reply(message: impl Serialize) {
+    let _ = write_line(&mut io::stdout(), &Ok::<_, Trouble>(message));
 }
 
 /// Ends this child, from any of its threads.
 pub fn fail(trouble: Trouble) -> ! {
-    finish(&Reply::Failed(trouble))
-}
-
-fn finish(last: &Reply) -> ! {
-    reply(last);
+    let _ = write_line(&mut io::stdout(), &Err::<(), _>(trouble));
     process::exit(0)
 }
 

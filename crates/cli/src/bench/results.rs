@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::latency::{Latencies, Percentiles};
-use super::setting::{Contender, Scenario, Setting, Worker};
+use super::setting::{Contender, Hog, Scenario, Setting, Side, Worker};
 use super::system::Machine;
 use super::trouble::Trouble;
-use super::verdict::Verdict;
 use super::{costs, trial, units};
 
 /// The demo server answers on one thread. Near a whole core it can give no more.
@@ -23,6 +22,31 @@ pub struct Results {
     pub costs: Vec<Costs>,
     pub verdicts: Vec<Verdict>,
     pub warnings: Vec<String>,
+}
+
+/// A sentence on a scenario. One that names no `case` is a remark, and decides nothing.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub scenario: Scenario,
+    pub case: Option<String>,
+    pub outcome: Option<Outcome>,
+    /// Only if the two sides met.
+    pub winner: Option<Side>,
+    pub winning_contender: Option<Contender>,
+    pub text: String,
+    /// The heading under which the summary lists it, and its line there.
+    #[serde(skip)]
+    pub summary: Option<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Win,
+    /// Each is better in some figure.
+    TradeOff,
+    NoPracticalDifference,
+    TooFewSamples,
 }
 
 impl Results {
@@ -54,37 +78,29 @@ impl Results {
             .filter_map(|(name, failure)| Some((name, failure.as_ref()?)))
     }
 
-    /// The machine and the server, in a sentence.
+    /// The version, the machine, the server and the repeats.
     pub fn circumstances(&self) -> String {
-        let machine = &self.machine;
-        let system = match &machine.kernel {
-            Some(kernel) => format!("{} {kernel}", machine.os),
-            None => machine.os.clone(),
-        };
-        let parts = [
-            Some(machine.cpu.as_ref().unwrap_or(&machine.arch).clone()),
-            Some(units::counted(machine.cores as u64, "core")),
-            machine.memory_bytes.map(|size| units::bytes(size as f64)),
-            Some(system),
-        ];
-        let parts: Vec<String> = parts.into_iter().flatten().collect();
-        let mut text = format!("Machine: {}.", parts.join(", "));
-        if !self.runs.is_empty() {
-            let server = self.host.as_deref();
-            text += &format!(" Server: {}.", server.unwrap_or("the demo server"));
+        let mut text = format!("unpolled {}. Machine: {}.", self.version, self.machine);
+        let sound = || self.runs.iter().filter(|run| run.is_sound());
+        if let Some((least, most)) = range(sound().map(Run::seconds_per_repeat)) {
+            let cached = "the demo server, which answers repeated queries from a cache";
+            let server = self.host.as_deref().unwrap_or(cached);
+            let repeats = sound().map(|run| run.repeats.len() as u64).max();
+            let repeats = units::counted(repeats.unwrap_or(0), "repeat");
+            let ends = if most > 1.1 * least {
+                vec![least, most]
+            } else {
+                vec![least]
+            };
+            let length = Vec::from_iter(ends.iter().map(|s| units::time(s * 1e6))).join(" to ");
+            text += &format!(" Server: {server}. Each contender ran {repeats} of {length}.");
         }
         text
     }
 }
 
-/// One repeat's sample, with what the lab saw of the server meanwhile.
-pub struct Measured {
-    pub sample: trial::Sample,
-    pub server_cpu_cores: Option<f64>,
-}
-
 /// How one repeat ended.
-pub type Outcome = Result<Measured, Trouble>;
+pub type Ending = Result<trial::Sample, Trouble>;
 
 /// One contender under one setting. Counts and latencies are over all repeats together, rates are
 /// the median repeat's, and sizes are the largest.
@@ -110,6 +126,9 @@ pub struct Run {
     pub server_was_bottleneck: bool,
     pub repeats: Vec<Repeat>,
     pub failure: Option<Trouble>,
+    /// The same contender and setting in `--baseline`.
+    #[serde(skip)]
+    pub baseline: Option<Box<Run>>,
 }
 
 /// The figures whose spread decides between a win and a tie.
@@ -117,7 +136,9 @@ pub struct Run {
 pub struct Repeat {
     pub queries_per_second: f64,
     pub cpu_us_per_query: Option<f64>,
+    pub p50_us: Option<u64>,
     pub p99_us: Option<u64>,
+    pub peak_rss_bytes: Option<u64>,
 }
 
 impl Repeat {
@@ -127,21 +148,23 @@ impl Repeat {
         Self {
             queries_per_second: queries / sample.seconds.max(f64::MIN_POSITIVE),
             cpu_us_per_query: cpu.map(|cpu| cpu.as_secs_f64() * 1e6 / queries),
+            p50_us: sample.latencies.percentiles().map(|latency| latency.p50),
             p99_us: sample.latencies.percentiles().map(|latency| latency.p99),
+            peak_rss_bytes: sample.footprint.peak_resident,
         }
     }
 }
 
 impl Run {
-    pub fn new(contender: Contender, setting: Setting, outcomes: &[Outcome]) -> Self {
-        let samples = || outcomes.iter().flatten().map(|measured| &measured.sample);
+    pub fn new(contender: Contender, setting: Setting, outcomes: &[Ending]) -> Self {
+        let samples = || outcomes.iter().flatten();
         let repeats: Vec<Repeat> = samples().map(Repeat::of).collect();
         let mut latencies = Latencies::default();
         samples().for_each(|sample| latencies.merge(&sample.latencies));
         let switches = || samples().filter_map(|sample| sample.switches);
         let voluntary = switches().map(|s| s.voluntary).reduce(u64::saturating_add);
         let forced = switches().map(|s| s.forced).reduce(u64::saturating_add);
-        let server = median(outcomes.iter().flatten().filter_map(|m| m.server_cpu_cores));
+        let server = median(samples().filter_map(|s| s.server_cpu_cores));
         let aborted = outcomes.iter().filter(|outcome| outcome.is_err()).count();
         Self {
             contender,
@@ -163,6 +186,7 @@ impl Run {
             server_was_bottleneck: server.is_some_and(|cores| cores >= BUSY_SERVER),
             repeats,
             failure: outcomes.iter().find_map(trouble_of).cloned(),
+            baseline: None,
         }
     }
 
@@ -171,20 +195,32 @@ impl Run {
         self.failure.is_none() && self.queries > 0
     }
 
-    /// Half the range of throughput over the repeats, as a share of the median.
-    pub fn spread(&self) -> Option<f64> {
-        let (low, high) = range(self.repeats.iter().map(|r| r.queries_per_second))?;
-        (self.repeats.len() > 1 && self.queries_per_second > 0.0)
-            .then(|| (high - low) / 2.0 / self.queries_per_second)
+    pub fn seconds_per_repeat(&self) -> f64 {
+        self.seconds / self.repeats.len().max(1) as f64
     }
 
-    /// The queries that thread-per-query had in flight, if under half of those that were ready.
-    pub fn few_in_flight(&self) -> Option<u64> {
-        let all_ready = self.setting.rate.is_none() && self.is_sound();
-        let threads = self
-            .threads
-            .filter(|_| self.contender == Contender::ThreadPerQuery);
-        threads.filter(|&threads| all_ready && 2 * threads < self.setting.connections as u64)
+    /// Whether it served clearly less than a fixed rate offered.
+    pub fn fell_behind(&self) -> bool {
+        let rate = f64::from(self.setting.rate.unwrap_or(0));
+        // The end of each repeat may cut off a request or two, or those that a hog holds up.
+        let cut_off = 2.0
+            + self
+                .setting
+                .hog
+                .map_or(0.0, |_| rate * Hog::BURST.as_secs_f64());
+        let expected = 0.95 * rate * self.seconds - cut_off * self.repeats.len() as f64;
+        self.failure.is_none() && (self.unsent > 0 || self.requests() < expected)
+    }
+
+    pub fn requests(&self) -> f64 {
+        self.queries as f64 / self.setting.fan_out as f64
+    }
+
+    /// Whether this is thread-per-query, with under half of the queries that were ready in flight.
+    pub fn has_few_in_flight(&self) -> bool {
+        let few = |threads| threads < self.setting.connections as u64 / 2;
+        (self.contender, self.setting.rate) == (Contender::ThreadPerQuery, None)
+            && self.threads.is_some_and(few)
     }
 
     /// What a reader must know before trusting this run's figures.
@@ -195,9 +231,14 @@ impl Run {
                 Some(format!("{trouble} (the first of {errors} errors)"))
             }
             Some(trouble) => Some(trouble.to_string()),
-            None if self.unsent > 0 => Some(format!(
-                "could not keep up: {} queries were never sent, and count with their wait so far",
-                units::grouped(self.unsent)
+            None if self.fell_behind() => Some(format!(
+                "could not keep up: it served {} a second of the {} offered{}",
+                units::number(self.requests() / self.seconds),
+                units::grouped(self.setting.rate.unwrap_or(0).into()),
+                match self.unsent {
+                    0 => String::new(),
+                    unsent => format!(", and never sent {}", units::grouped(unsent)),
+                }
             )),
             None if self.queries == 0 => {
                 Some("finished no query in the measured time: give a longer --duration".to_owned())
@@ -207,10 +248,10 @@ impl Run {
     }
 }
 
-pub fn trouble_of(outcome: &Outcome) -> Option<&Trouble> {
+pub fn trouble_of(outcome: &Ending) -> Option<&Trouble> {
     outcome
         .as_ref()
-        .map_or_else(Some, |measured| measured.sample.first_trouble.as_ref())
+        .map_or_else(Some, |sample| sample.first_trouble.as_ref())
 }
 
 /// The bare costs of one kind of worker: the median of each over the repeats.
@@ -223,7 +264,11 @@ pub struct Costs {
     pub idle_resident_bytes: Option<f64>,
     pub idle_virtual_bytes: Option<f64>,
     pub parked: Option<u64>,
+    #[serde(default)]
+    pub repeats: Vec<costs::Sample>,
     pub failure: Option<Trouble>,
+    #[serde(skip)]
+    pub baseline: Option<Box<Costs>>,
 }
 
 impl Costs {
@@ -238,7 +283,17 @@ impl Costs {
             idle_virtual_bytes: median(samples().filter_map(|s| s.idle_virtual_bytes)),
             parked: samples().map(|s| s.parked).min(),
             failure: outcomes.iter().find_map(|o| o.as_ref().err()).cloned(),
+            repeats: samples().copied().collect(),
+            baseline: None,
         }
+    }
+
+    pub fn values(&self, figure: fn(&costs::Sample) -> Option<f64>) -> Vec<f64> {
+        self.repeats.iter().filter_map(figure).collect()
+    }
+
+    pub fn median(&self, figure: fn(&costs::Sample) -> Option<f64>) -> Option<f64> {
+        median(self.repeats.iter().filter_map(figure))
     }
 
     pub fn label(&self) -> String {
@@ -248,13 +303,8 @@ impl Costs {
 }
 
 /// The runs of each setting.
-pub fn by_setting<'a, 'b>(runs: &'a [&'b Run]) -> impl DoubleEndedIterator<Item = &'a [&'b Run]> {
+pub fn by_setting<'a, 'b>(runs: &'a [&'b Run]) -> impl Iterator<Item = &'a [&'b Run]> {
     runs.chunk_by(|a, b| a.setting == b.setting)
-}
-
-/// The runs at each latency of the server.
-pub fn by_latency<'a, 'b>(runs: &'a [&'b Run]) -> impl Iterator<Item = &'a [&'b Run]> {
-    runs.chunk_by(|a, b| a.setting.server_latency_us == b.setting.server_latency_us)
 }
 
 /// Each value once, in the order of first appearance.
@@ -274,7 +324,7 @@ pub fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
     pairs.reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
 }
 
-fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     let last = values.len().checked_sub(1)?;

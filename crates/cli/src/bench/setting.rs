@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::units;
+use super::units::{self, grouped, micros};
 
 /// A way to run many queries at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
@@ -20,10 +20,14 @@ pub enum Contender {
     ThreadPerQuery,
     /// A long-lived thread for each connection, on blocking sockets
     ThreadPerConnection,
+    /// A fixed number of threads that take queries from a queue
+    ThreadPool,
+    /// A task for each connection, on tokio and its sockets (needs the feature `tokio`)
+    Tokio,
 }
 
 impl Contender {
-    pub const ALL: [Self; 4] = [
+    pub const DEFAULT: [Self; 4] = [
         Self::SingleThreaded,
         Self::MultiThreaded,
         Self::ThreadPerQuery,
@@ -36,13 +40,15 @@ impl Contender {
             Self::MultiThreaded => "multi-threaded",
             Self::ThreadPerQuery => "thread-per-query",
             Self::ThreadPerConnection => "thread-per-connection",
+            Self::ThreadPool => "thread-pool",
+            Self::Tokio => "tokio",
         }
     }
 
     pub fn side(self) -> Side {
         match self {
-            Self::SingleThreaded | Self::MultiThreaded => Side::Cooperative,
-            Self::ThreadPerQuery | Self::ThreadPerConnection => Side::Preemptive,
+            Self::SingleThreaded | Self::MultiThreaded | Self::Tokio => Side::Cooperative,
+            Self::ThreadPerQuery | Self::ThreadPerConnection | Self::ThreadPool => Side::Preemptive,
         }
     }
 
@@ -50,11 +56,13 @@ impl Contender {
         self.side() == Side::Cooperative
     }
 
-    pub fn worker(self) -> Worker {
+    /// Whose bare costs stand for this contender. tokio's are left to `cargo bench`.
+    pub fn worker(self) -> Option<Worker> {
         match self {
-            Self::SingleThreaded => Worker::SingleThreadedTask,
-            Self::MultiThreaded => Worker::MultiThreadedTask,
-            Self::ThreadPerQuery | Self::ThreadPerConnection => Worker::Thread,
+            Self::SingleThreaded => Some(Worker::SingleThreadedTask),
+            Self::MultiThreaded => Some(Worker::MultiThreadedTask),
+            Self::Tokio => None,
+            _ => Some(Worker::Thread),
         }
     }
 }
@@ -71,10 +79,6 @@ impl fmt::Display for Contender {
 pub enum Side {
     Cooperative,
     Preemptive,
-}
-
-impl Side {
-    pub const BOTH: [Self; 2] = [Self::Cooperative, Self::Preemptive];
 }
 
 /// What a contender runs a query on.
@@ -172,19 +176,30 @@ impl Hog {
     }
 }
 
-/// One load, which every contender gets alike.
+/// One load, which every contender gets alike. A request is `fan_out` queries and then its work.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub scenario: Scenario,
     pub connections: usize,
     /// What the demo server waits before each answer. Unknown for another server.
     pub server_latency_us: Option<u64>,
-    /// Queries due each second. With none, each connection asks again as soon as it is answered.
+    pub server_latency_p99_us: Option<u64>,
+    /// Requests due each second. With none, each is followed by the next as soon as it is answered.
     pub rate: Option<u32>,
+    #[serde(default = "one")]
+    pub fan_out: usize,
     pub connection_per_query: bool,
     pub work_us_per_row: u64,
+    #[serde(default)]
+    pub work_us_per_request: u64,
+    pub workers: Option<usize>,
+    pub pool_size: Option<usize>,
     pub hog: Option<Hog>,
     pub pinned: bool,
+}
+
+fn one() -> usize {
+    1
 }
 
 impl Setting {
@@ -194,9 +209,14 @@ impl Setting {
             scenario,
             connections,
             server_latency_us: Some(units::whole_micros(latency)),
+            server_latency_p99_us: None,
             rate: None,
+            fan_out: 1,
             connection_per_query: false,
             work_us_per_row: 0,
+            work_us_per_request: 0,
+            workers: None,
+            pool_size: None,
             hog: None,
             pinned: false,
         }
@@ -206,35 +226,43 @@ impl Setting {
         Duration::from_micros(self.server_latency_us.unwrap_or(0))
     }
 
+    /// The most requests in flight at once.
+    pub fn lanes(&self) -> usize {
+        (self.connections / self.fan_out).max(1)
+    }
+
     /// Only threads can be preempted, and only tasks can yield.
     pub fn admits(&self, contender: Contender) -> bool {
         self.hog
             .is_none_or(|hog| (hog == Hog::Preempted) != contender.is_cooperative())
     }
+
+    /// A phrase for each thing that is set.
+    pub fn phrases(&self) -> Vec<String> {
+        let work = |us, each| (us > 0).then(|| format!("{} of work per {each}", micros(us)));
+        let (latency, p99) = (self.server_latency_us, self.server_latency_p99_us);
+        let (fans_out, fresh) = (self.fan_out > 1, self.connection_per_query);
+        let unit = if fans_out { "requests" } else { "queries" };
+        let phrases = [
+            Some(units::counted(self.connections as u64, "connection")),
+            latency.map(|us| format!("{} server latency", micros(us))),
+            p99.map(|us| format!("{} at p99", micros(us))),
+            self.rate.map(|n| format!("{} {unit}/s", grouped(n.into()))),
+            fans_out.then(|| format!("{} queries per request", self.fan_out)),
+            fresh.then(|| "a new connection for each query".into()),
+            work(self.work_us_per_row, "row"),
+            work(self.work_us_per_request, "request"),
+            self.workers.map(|n| units::counted(n as u64, "worker")),
+            self.pool_size.map(|n| format!("a pool of {n}")),
+            self.hog.map(|hog| format!("a hog that {}", hog.manner())),
+            self.pinned.then(|| "pinned".into()),
+        ];
+        phrases.into_iter().flatten().collect()
+    }
 }
 
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&units::counted(self.connections as u64, "connection"))?;
-        if let Some(latency) = self.server_latency_us {
-            write!(f, ", {} server latency", units::time(latency as f64))?;
-        }
-        if let Some(rate) = self.rate {
-            write!(f, ", {} queries/s", units::grouped(rate.into()))?;
-        }
-        if self.connection_per_query {
-            f.write_str(", a new connection for each query")?;
-        }
-        if self.work_us_per_row > 0 {
-            let work = units::time(self.work_us_per_row as f64);
-            write!(f, ", {work} of work per row")?;
-        }
-        if let Some(hog) = self.hog {
-            write!(f, ", a hog that {}", hog.manner())?;
-        }
-        if self.pinned {
-            f.write_str(", pinned")?;
-        }
-        Ok(())
+        f.write_str(&self.phrases().join(", "))
     }
 }

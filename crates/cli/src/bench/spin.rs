@@ -30,7 +30,9 @@ impl Spinner {
 
     /// Computes for as long as `time` on a core of its own.
     pub fn spin(self, time: Duration) {
-        step((time.as_secs_f64() * self.steps_per_second) as u64);
+        if !time.is_zero() {
+            step((time.as_secs_f64() * self.steps_per_second) as u64);
+        }
     }
 }
 

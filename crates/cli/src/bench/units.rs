@@ -58,6 +58,10 @@ pub fn time(micros: f64) -> String {
     }
 }
 
+pub fn micros(micros: u64) -> String {
+    time(micros as f64)
+}
+
 pub fn bytes(bytes: f64) -> String {
     let mut value = bytes;
     for unit in ["B", "KiB", "MiB"] {

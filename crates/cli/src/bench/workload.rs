@@ -7,11 +7,29 @@ use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 use unpolled::tds::{self, Cell, Client, Config, Row, blocking};
 
-use super::spin::Spinner;
 use super::trouble::Trouble;
+use crate::target;
+
+/// The queries of the demo, and of the lab against the demo server.
+pub const QUERIES: [&str; 4] = [
+    "SELECT TOP 10 BusinessEntityID, FirstName, LastName, ModifiedDate FROM Person.Person",
+    "SELECT @@VERSION",
+    "SELECT COUNT(*) FROM Person.Person",
+    "SELECT TOP 10 AddressID, AddressLine1, PostalCode FROM Person.Address",
+];
 
 /// The longest that the lab waits for any one answer.
 pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A connection string. It may hold a password, so it has no `Debug`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Address(pub String);
+
+impl Address {
+    pub fn config(&self) -> Result<Config, Trouble> {
+        target::parse(&self.0).map_err(|failure| Trouble::error(failure.to_string()))
+    }
+}
 
 /// What is left of an answer once it has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,38 +111,21 @@ pub fn ask_each(config: &Config, sql: &[String]) -> Result<Vec<Answer>, Trouble>
     config.set_command_timeout(Some(PATIENCE));
     let answers = blocking::Client::connect(&config).and_then(|mut client| {
         sql.iter()
-            .map(|sql| ask_blocking(&mut client, sql, Work::NONE))
+            .map(|sql| ask_blocking(&mut client, sql, || ()))
             .collect()
     });
     answers.map_err(|error| Trouble::from_client(&error))
 }
 
-/// What a program computes for each row that it reads.
-#[derive(Clone, Copy, Debug)]
-pub struct Work(Option<(Spinner, Duration)>);
+// The two sides of the race. They differ by `.await` and by nothing else. `work` is what a
+// program computes for each row.
 
-impl Work {
-    const NONE: Self = Self(None);
-
-    pub fn new(spinner: Spinner, per_row: Duration) -> Self {
-        Self((!per_row.is_zero()).then_some((spinner, per_row)))
-    }
-
-    fn perform(self) {
-        if let Some((spinner, time)) = self.0 {
-            spinner.spin(time);
-        }
-    }
-}
-
-// The two sides of the race. They differ by `.await` and by nothing else.
-
-pub async fn ask(client: &mut Client, sql: &str, work: Work) -> Result<Answer, tds::Error> {
+pub async fn ask(client: &mut Client, sql: &str, work: impl Fn()) -> Result<Answer, tds::Error> {
     let mut answer = Answer::default();
     let mut rows = client.query(sql, &[]).await?;
     while let Some(row) = rows.next_row().await? {
         answer.add(&row)?;
-        work.perform();
+        work();
     }
     Ok(answer)
 }
@@ -132,13 +133,13 @@ pub async fn ask(client: &mut Client, sql: &str, work: Work) -> Result<Answer, t
 pub fn ask_blocking(
     client: &mut blocking::Client,
     sql: &str,
-    work: Work,
+    work: impl Fn(),
 ) -> Result<Answer, tds::Error> {
     let mut answer = Answer::default();
     let mut rows = client.query(sql, &[])?;
     while let Some(row) = rows.next_row()? {
         answer.add(&row)?;
-        work.perform();
+        work();
     }
     Ok(answer)
 }

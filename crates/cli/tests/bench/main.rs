@@ -2,10 +2,12 @@
 
 mod failures;
 mod figures;
+mod files;
 mod output;
 #[cfg(target_os = "linux")]
 mod processes;
 mod proxy;
+mod workloads;
 
 use std::process::{Command, Output};
 

@@ -25,7 +25,7 @@ fn the_table_fits_100_columns_and_has_a_verdict() {
         );
     }
     assert!(
-        table.contains(" with 3 connections, 10 ms server latency: "),
+        table.contains("Too few samples with 3 connections, 10 ms server latency: "),
         "{table}"
     );
 }
@@ -43,7 +43,15 @@ fn the_report_is_one_offline_page_in_which_sql_stays_text() {
     ending_with(0, &mut command);
 
     let page = fs::read_to_string(path).unwrap();
-    assert_eq!(page.matches("<svg").count(), 10);
+    assert_eq!(page.matches("<svg").count(), 17);
+    for method in [
+        "from a cache",
+        "1 repeat of",
+        "99% confidence",
+        env!("CARGO_PKG_VERSION"),
+    ] {
+        assert!(page.contains(method), "{method}");
+    }
     assert!(page.contains("SELECT '&lt;script&gt;&amp;' AS a"));
     for foreign in ["<script", "src=", "href=", "url(", "NaN"] {
         assert!(!page.contains(foreign), "{foreign}");
@@ -82,18 +90,23 @@ fn the_json_keeps_its_fields() {
              work_us_per_row hog pinned seconds queries errors unsent queries_per_second \
              cpu_us_per_query latency_us peak_rss_bytes virtual_bytes threads context_switches \
              voluntary_context_switches forced_context_switches server_cpu_cores \
-             server_was_bottleneck repeats failure",
+             server_was_bottleneck repeats failure server_latency_p99_us fan_out \
+             work_us_per_request workers pool_size",
         ),
         ("/runs/0/latency_us", "p50 p99 p999 max"),
         (
             "/runs/0/repeats/0",
-            "queries_per_second cpu_us_per_query p99_us",
+            "queries_per_second cpu_us_per_query p50_us p99_us peak_rss_bytes",
         ),
         (
             "/costs/0",
-            "worker pinned spawn_ns switch_ns idle_resident_bytes idle_virtual_bytes parked failure",
+            "worker pinned spawn_ns switch_ns idle_resident_bytes idle_virtual_bytes parked \
+             repeats failure",
         ),
-        ("/verdicts/0", "scenario case winner text"),
+        (
+            "/verdicts/0",
+            "scenario case outcome winner winning_contender text",
+        ),
     ];
     for (path, fields) in promised {
         let object = results.pointer(path).and_then(Value::as_object).unwrap();

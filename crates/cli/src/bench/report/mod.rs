@@ -4,152 +4,130 @@ mod charts;
 mod plot;
 
 use std::io::{self, Write};
+use std::slice;
 
-use super::results::{Results, Run, by_setting};
-use super::setting::{Scenario, Side};
-use super::table::{COST_COLUMNS, Column, KEY, RUN_COLUMNS};
-use super::verdict;
+use super::results::Results;
+use super::setting::Scenario;
+use super::table::{self, KEY, Row};
+use super::verdict::{self, RULE};
 
 const HEAD: &str = include_str!("head.html");
 
-pub fn write(out: &mut impl Write, results: &Results) -> io::Result<()> {
+/// `unmatched` is what only the baseline has.
+pub fn write(
+    out: &mut impl Write,
+    results: &Results,
+    unmatched: Option<&Results>,
+) -> io::Result<()> {
     out.write_all(HEAD.as_bytes())?;
-    write_summary(out, results)?;
-    writeln!(out, "<p>{}</p>", escape(&results.circumstances()))?;
+    element(out, "p", &results.circumstances())?;
+    element(out, "p", RULE)?;
     for warning in &results.warnings {
-        writeln!(out, "<p class=\"warning\">{}</p>", escape(warning))?;
+        element(out, "aside", warning)?;
+    }
+    let summary = verdict::summary(&results.verdicts);
+    if !summary.is_empty() {
+        element(out, "h2", "The answer on this machine")?;
+    }
+    for (heading, lines) in summary {
+        writeln!(out, "<div class=\"verdict\"><b>{heading}</b><ul>")?;
+        lines.iter().try_for_each(|line| element(out, "li", line))?;
+        writeln!(out, "</ul></div>")?;
     }
     for scenario in results.scenarios() {
         write_section(out, results, scenario)?;
+        write_table(out, &table::rows(results, scenario), unmatched.is_some())?;
+    }
+    if let Some(old) = unmatched {
+        for scenario in old.scenarios() {
+            element(
+                out,
+                "h2",
+                &format!("Only in the baseline: {}", scenario.title()),
+            )?;
+            write_table(out, &table::rows(old, scenario), true)?;
+        }
     }
     if !results.runs.is_empty() {
         writeln!(
             out,
-            "<h2>The queries</h2>\n<p>Each connection took these in turn.</p>"
+            "<h2>The queries</h2>\n<p>These were taken in turn.</p>"
         )?;
-        for sql in &results.sql {
-            writeln!(out, "<pre>{}</pre>", escape(sql))?;
-        }
+        results
+            .sql
+            .iter()
+            .try_for_each(|sql| element(out, "pre", sql))?;
     }
     writeln!(out, "</main>\n</body>\n</html>")?;
     out.flush()
 }
 
-fn write_summary(out: &mut impl Write, results: &Results) -> io::Result<()> {
-    let summary = verdict::summary(&results.verdicts);
-    if !summary.is_empty() {
-        writeln!(out, "<h2>The answer on this machine</h2>")?;
-    }
-    for (winner, cases) in summary {
-        let class = match winner {
-            Some(Side::Cooperative) => "cooperative",
-            Some(Side::Preemptive) => "preemptive",
-            None => "neither",
-        };
-        let headline = verdict::headline(winner);
-        writeln!(
-            out,
-            "<div class=\"verdict {class}\"><b>{headline} with</b><ul>"
-        )?;
-        for case in cases {
-            writeln!(out, "<li>{}</li>", escape(case))?;
-        }
-        writeln!(out, "</ul></div>")?;
-    }
-    Ok(())
-}
-
 fn write_section(out: &mut impl Write, results: &Results, scenario: Scenario) -> io::Result<()> {
-    writeln!(
-        out,
-        "<h2>{}</h2>\n<p>{}</p>",
-        scenario.title(),
-        explanation(scenario)
-    )?;
+    element(out, "h2", scenario.title())?;
+    element(out, "p", explanation(scenario))?;
     writeln!(out, "<div class=\"verdict\">")?;
-    for verdict in results.verdicts_of(scenario) {
-        writeln!(out, "<p>{}</p>", escape(verdict))?;
-    }
+    results
+        .verdicts_of(scenario)
+        .try_for_each(|text| element(out, "p", text))?;
     writeln!(out, "</div>")?;
-    let runs = results.runs_of(scenario);
-    for run in &runs {
+    for run in results.runs_of(scenario) {
         if let Some(remark) = run.remark() {
-            let text = format!("With {}, {} {remark}", run.setting, run.contender);
-            writeln!(out, "<p class=\"warning\">{}</p>", escape(&text))?;
+            element(
+                out,
+                "aside",
+                &format!("With {}, {} {remark}", run.setting, run.contender),
+            )?;
         }
     }
+    writeln!(out, "<div class=\"charts\">")?;
     for chart in charts::of(results, scenario) {
         if let Some(svg) = chart.svg().map_err(io::Error::other)? {
-            let label = escape(&chart.title);
+            let label = chart.title;
             writeln!(
                 out,
                 "<figure role=\"img\" aria-label=\"{label}\">\n{svg}</figure>"
             )?;
         }
     }
-
-    writeln!(out, "<details>\n<summary>All figures</summary>\n<table>")?;
-    if scenario == Scenario::Costs {
-        write_heading(out, &COST_COLUMNS)?;
-        for costs in &results.costs {
-            let failure = costs.failure.as_ref().map(|trouble| format!(" {trouble}"));
-            let label = costs.label() + &failure.unwrap_or_default();
-            write_row(out, &label, &COST_COLUMNS, costs)?;
-        }
-        return writeln!(out, "</table>\n</details>");
-    }
-    write_runs(out, &runs)?;
-    writeln!(out, "</table>\n<p>{KEY}</p>\n</details>")
+    writeln!(out, "</div>")
 }
 
-fn write_runs(out: &mut impl Write, runs: &[&Run]) -> io::Result<()> {
-    write_heading(out, &RUN_COLUMNS)?;
-    for runs in by_setting(runs) {
-        let (span, setting) = (RUN_COLUMNS.len() + 1, runs[0].setting);
-        writeln!(
-            out,
-            "<tr><th class=\"setting\" colspan=\"{span}\">{setting}</th></tr>"
-        )?;
-        for run in runs {
-            write_row(out, run.contender.name(), &RUN_COLUMNS, run)?;
-        }
-    }
-    Ok(())
-}
-
-fn write_heading<Row>(out: &mut impl Write, columns: &[Column<Row>]) -> io::Result<()> {
-    let cells = columns
-        .iter()
-        .map(|column| format!("<th>{}</th>", column.heading.join("<br>")));
-    writeln!(out, "<tr><th></th>{}</tr>", cells.collect::<String>())
-}
-
-fn write_row<Row>(
-    out: &mut impl Write,
-    label: &str,
-    columns: &[Column<Row>],
-    row: &Row,
-) -> io::Result<()> {
-    let cells = columns
-        .iter()
-        .map(|column| format!("<td>{}</td>", column.cell(row)));
+fn write_table(out: &mut impl Write, rows: &[Row], open: bool) -> io::Result<()> {
+    let open = if open { " open" } else { "" };
     writeln!(
         out,
-        "<tr><td>{}</td>{}</tr>",
-        escape(label),
-        cells.collect::<String>()
-    )
+        "<details{open}>\n<summary>All figures</summary>\n<div><table>"
+    )?;
+    for row in rows {
+        let (class, tag, cells) = match row {
+            Row::Heading(cells) => ("heading", "th", &cells[..]),
+            Row::Figures(cells) => ("figures", "td", &cells[..]),
+            Row::Spreads(cells) => ("spreads", "td", &cells[..]),
+            Row::Setting(text) => ("setting", "th colspan=\"13\"", slice::from_ref(text)),
+            Row::Remark(text) => ("remark", "td colspan=\"13\"", slice::from_ref(text)),
+        };
+        write!(out, "<tr class=\"{class}\">")?;
+        cells.iter().try_for_each(|cell| element(out, tag, cell))?;
+        writeln!(out, "</tr>")?;
+    }
+    writeln!(out, "</table></div>\n<p>{KEY}</p>\n</details>")
+}
+
+/// `tag` may have attributes. `text` stays text.
+fn element(out: &mut impl Write, tag: &str, text: &str) -> io::Result<()> {
+    let name = tag.split(' ').next().unwrap_or(tag);
+    writeln!(out, "<{tag}>{}</{name}>", escape(text))
 }
 
 fn explanation(scenario: Scenario) -> &'static str {
     match scenario {
         Scenario::Scale => {
-            "Each connection sends its next query as soon as the last is answered. Most of a \
+            "Each request is followed by the next as soon as it is answered. Most of a \
              query's life is waiting, so this shows what it costs to keep many of them waiting."
         }
         Scenario::Rate => {
-            "Queries fall due by the clock, as they do from real users. Each is timed from when it \
-             was due, so a stall counts against every query that it held up. The p99 is the time \
+            "Requests fall due by the clock, as they do from real users. Each is timed from when it \
+             was due, so a stall counts against every request that it held up. The p99 is the time \
              within which 99% of them are answered."
         }
         Scenario::Connect => {

@@ -1,9 +1,8 @@
-//! Two kinds of chart, as SVG. Each carries its own title and key, so that it can stand alone.
-
-use std::ops::Range;
+//! Two kinds of chart, as SVG. Each carries its own title and key, so that it can stand alone, and
+//! is narrow enough to be read on a phone.
 
 use plotters::coord::Shift;
-use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
+use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -13,134 +12,128 @@ use crate::bench::setting::Contender;
 type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 pub type Drawn<T> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
-const WIDTH: i32 = 880;
-const EDGE: i32 = 20;
-/// The height of the title, the subtitle and the key.
-const HEAD: i32 = 100;
-const FOOT: i32 = 28;
-/// The steps between ticks, times a power of ten.
-const ROUND: [f64; 3] = [1.0, 2.0, 5.0];
+const WIDTH: i32 = 440;
+const EDGE: i32 = 12;
+/// The height of a line of text, and of a bar with its gap.
+const LINE: i32 = 20;
+/// The height of a line chart with its axes, in lines.
+const PLOT: usize = 13;
 const INK: RGBColor = RGBColor(28, 33, 40);
 const MUTED: RGBColor = RGBColor(87, 96, 106);
 const GRID: RGBColor = RGBColor(226, 230, 234);
 
-/// Blues cooperate and oranges are preempted. They differ in lightness too, for the colour-blind.
-fn colour(contender: Contender) -> RGBColor {
-    match contender {
-        Contender::SingleThreaded => RGBColor(11, 70, 160),
-        Contender::MultiThreaded => RGBColor(50, 150, 215),
-        Contender::ThreadPerQuery => RGBColor(160, 45, 10),
-        Contender::ThreadPerConnection => RGBColor(228, 125, 15),
-    }
-}
-
 pub struct Chart {
-    pub title: String,
-    /// The setting, and which direction is better.
+    pub title: &'static str,
+    /// The setting, which direction is better, and any caveat.
     pub subtitle: String,
-    /// A caveat, written at the foot.
-    pub note: Option<&'static str>,
     pub format: fn(f64) -> String,
     pub body: Body,
 }
 
 pub enum Body {
-    Lines(Lines),
-    Bars(Vec<Bar>),
+    /// The name of the x axis, its evenly spaced steps, and lines with a value for each.
+    Lines(&'static str, Vec<String>, Vec<Series>),
+    Bars(Vec<Group>),
 }
 
-pub struct Lines {
-    pub x_title: &'static str,
-    pub y_title: &'static str,
-    /// Whether figures of very different sizes get a logarithmic axis.
-    pub may_be_log: bool,
-    /// The position and the label of each step.
-    pub steps: Vec<(f64, String)>,
-    pub series: Vec<(Contender, Vec<(f64, f64)>)>,
-}
+/// A name, which may be empty, and bars that have one value each.
+type Group = (String, Vec<Series>);
 
-pub struct Bar {
-    /// Written above the first of the neighbours that share it.
-    pub group: String,
+pub struct Series {
     pub label: String,
     pub contender: Contender,
-    pub value: Option<f64>,
+    pub is_baseline: bool,
+    pub values: Vec<Option<f64>>,
+    /// The least and the greatest repeat of the first value.
+    pub spread: Option<(f64, f64)>,
+}
+
+impl Series {
+    /// Cool colours cooperate and warm ones are preempted. A baseline is pale.
+    fn colour(&self) -> RGBAColor {
+        let colour = match self.contender {
+            Contender::SingleThreaded => RGBColor(11, 70, 160),
+            Contender::MultiThreaded => RGBColor(70, 165, 230),
+            Contender::Tokio => RGBColor(0, 135, 110),
+            Contender::ThreadPerQuery => RGBColor(160, 45, 10),
+            Contender::ThreadPerConnection => RGBColor(235, 135, 15),
+            Contender::ThreadPool => RGBColor(215, 95, 150),
+        };
+        colour.mix(if self.is_baseline { 0.35 } else { 1.0 })
+    }
+
+    /// Round for tasks and square for threads, for those who cannot tell the colours apart.
+    fn mark(&self, canvas: &Canvas<'_>, (x, y): (i32, i32)) -> Drawn<()> {
+        let fill = self.colour().filled();
+        match self.contender.is_cooperative() {
+            true => canvas.draw(&Circle::new((x, y), 4, fill)),
+            false => canvas.draw(&Rectangle::new([(x - 4, y - 4), (x + 4, y + 4)], fill)),
+        }
+    }
 }
 
 impl Chart {
     /// Nothing, if there is no figure to draw.
     pub fn svg(&self) -> Drawn<Option<String>> {
-        let (values, height): (Vec<f64>, i32) = match &self.body {
-            Body::Lines(lines) => {
-                let points = lines.series.iter().flat_map(|(_, points)| points);
-                (points.map(|point| point.1).collect(), 370)
+        let (series, height): (Vec<&Series>, usize) = match &self.body {
+            Body::Lines(.., lines) => (lines.iter().collect(), PLOT + lines.len().div_ceil(2)),
+            Body::Bars(groups) => {
+                let bars = Vec::from_iter(groups.iter().flat_map(|group| &group.1));
+                let height = bars.len() + groups.iter().filter(|it| !it.0.is_empty()).count();
+                (bars, height)
             }
-            Body::Bars(bars) => (
-                bars.iter().filter_map(|bar| bar.value).collect(),
-                bar_rows(bars).last().map_or(0, |y| y + 30),
-            ),
         };
-        let Some((least, most)) = range(values.into_iter()) else {
+        let values = series.iter().flat_map(|it| it.values.iter().flatten());
+        let Some((least, most)) = range(values.copied()) else {
             return Ok(None);
         };
+        // Powers of ten, if a linear axis would flatten the small values.
+        let decades = (least > 0.0 && most > 12.0 * least)
+            .then(|| 10_f64.powf(least.log10().floor()) * 0.99..most * 1.3);
+        let subtitle = match (&self.body, &decades) {
+            (Body::Lines(..), Some(_)) => format!("{} The scale is logarithmic.", self.subtitle),
+            _ => self.subtitle.clone(),
+        };
+        let subtitle = textwrap::wrap(&subtitle, 58);
+        let top = 42 + 17 * subtitle.len() as i32;
+
         let mut svg = String::new();
-        {
-            let bottom = HEAD + height;
-            let size = (
-                WIDTH as u32,
-                (bottom + self.note.map_or(0, |_| FOOT)) as u32,
-            );
-            let whole = SVGBackend::with_string(&mut svg, size).into_drawing_area();
-            // With a ground of its own, it reads as well on a dark page.
-            whole.fill(&WHITE)?;
-            if let Some(note) = self.note {
-                whole.draw_text(note, &plain(17, MUTED), (EDGE, bottom + 8))?;
-            }
-            let (canvas, _) = whole.split_vertically(bottom);
-            self.draw_head(&canvas)?;
-            match &self.body {
-                Body::Lines(lines) => {
-                    self.draw_lines(&canvas, lines, Axis::fit(least, most, lines.may_be_log))?;
-                }
-                Body::Bars(bars) => self.draw_bars(&canvas, bars, most)?,
-            }
-            whole.present()?;
+        let size = (WIDTH as u32, (top + LINE * height as i32 + EDGE) as u32);
+        let canvas = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+        // With a ground of its own, it reads as well on a dark page.
+        canvas.fill(&WHITE)?;
+        canvas.draw_text(self.title, &bold(20), (EDGE, 20))?;
+        for (line, y) in subtitle.iter().zip((42..).step_by(17)) {
+            canvas.draw_text(line, &plain(MUTED), (EDGE, y))?;
         }
+        match (&self.body, decades) {
+            (Body::Bars(groups), _) => self.draw_bars(&canvas, top, groups, most)?,
+            (_, Some(decades)) => self.draw_lines(&canvas, top, decades.log_scale())?,
+            (_, None) => self.draw_lines(&canvas, top, 0.0..most * 1.05)?,
+        }
+        canvas.present()?;
+        drop(canvas);
         Ok(Some(svg))
     }
 
-    fn draw_head(&self, canvas: &Canvas<'_>) -> Drawn<()> {
-        canvas.draw_text(&self.title, &bold(25, INK), (EDGE, 26))?;
-        canvas.draw_text(&self.subtitle, &plain(17, MUTED), (EDGE, 52))?;
-        let sides = ["cooperative: async tasks", "preemptive: OS threads"];
-        for ((x, side), pair) in [EDGE, 270]
-            .into_iter()
-            .zip(sides)
-            .zip(Contender::ALL.chunks(2))
-        {
-            marker(canvas, pair[0], (x + 5, 77))?;
-            marker(canvas, pair[1], (x + 20, 77))?;
-            canvas.draw_text(side, &plain(17, MUTED), (x + 33, 77))?;
-        }
-        Ok(())
-    }
-
-    fn draw_lines(&self, canvas: &Canvas<'_>, lines: &Lines, y: Axis) -> Drawn<()> {
-        const NAMES: i32 = 270;
-        let scale = if y.log { " (log scale)" } else { "" };
-        let x = Axis::through(lines.steps.iter().map(|step| step.0).collect());
-        let mut chart = ChartBuilder::on(canvas)
-            .margin_top(HEAD + 5)
-            .margin_left(EDGE - 5)
-            .margin_right(NAMES)
-            .margin_bottom(12)
-            .x_label_area_size(48)
-            .y_label_area_size(88)
-            .build_cartesian_2d(x, y)?;
-        let step_label = |x: &f64| {
-            let step = lines.steps.iter().find(|step| step.0 == *x);
-            step.map(|step| step.1.clone()).unwrap_or_default()
+    fn draw_lines<Y>(&self, canvas: &Canvas<'_>, top: i32, y: Y) -> Drawn<()>
+    where
+        Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+    {
+        let Body::Lines(x_title, steps, lines) = &self.body else {
+            return Ok(());
         };
+        let bottom = top + LINE * PLOT as i32;
+        let (area, _) = canvas.split_vertically(bottom);
+        let mut chart = ChartBuilder::on(&area)
+            .margin_top(top + 4)
+            .margin_right(EDGE)
+            .margin_bottom(8)
+            .x_label_area_size(42)
+            .y_label_area_size(72)
+            .build_cartesian_2d(-0.3..steps.len() as f64 - 0.7, y)?;
+        // Ticks between the steps get no label.
+        let step = |&x: &f64| steps.get(x as usize).filter(|_| x.fract() == 0.0);
         chart
             .configure_mesh()
             .disable_x_mesh()
@@ -149,174 +142,58 @@ impl Chart {
             .axis_style(MUTED)
             .label_style(("sans-serif", 17, &MUTED))
             .axis_desc_style(("sans-serif", 17, &INK))
-            .x_desc(lines.x_title)
-            .y_desc(format!("{}{scale}", lines.y_title))
-            .x_label_formatter(&step_label)
-            .y_label_formatter(&|&y| {
-                if y == 0.0 {
-                    "0".to_owned()
-                } else {
-                    (self.format)(y)
-                }
-            })
+            .x_desc(*x_title)
+            .x_labels(steps.len().min(7))
+            .y_labels(7)
+            .x_label_formatter(&|x| step(x).cloned().unwrap_or_default())
+            .y_label_formatter(&|&y| (self.format)(y))
             .draw()?;
-
-        let mut ends = Vec::new();
-        for (contender, points) in lines.series.iter().rev() {
-            let stroke = colour(*contender).stroke_width(2);
-            chart.draw_series(LineSeries::new(points.iter().copied(), stroke))?;
+        for (n, line) in (0..).zip(lines) {
+            let point = |(x, y): (usize, &Option<f64>)| Some((x as f64, (*y)?));
+            let points = line.values.iter().enumerate().filter_map(point);
+            let stroke = line.colour().stroke_width(2);
+            chart.draw_series(LineSeries::new(points.clone(), stroke))?;
             for point in points {
-                marker(canvas, *contender, chart.backend_coord(point))?;
+                line.mark(canvas, chart.backend_coord(&point))?;
             }
-            ends.extend(
-                points
-                    .last()
-                    .map(|end| (chart.backend_coord(end), *contender, end.1)),
-            );
-        }
-        // Each line is named where it ends, moved down if the name above is in the way.
-        ends.sort_by(|a, b| b.2.total_cmp(&a.2));
-        let mut free = 0;
-        for ((x, y), contender, value) in ends {
-            let (place, colour) = ((WIDTH - NAMES + 14, y.max(free)), colour(contender));
-            let leader = vec![(x + 7, y), (place.0 - 4, place.1)];
-            canvas.draw(&PathElement::new(leader, colour.mix(0.35)))?;
-            let name = format!("{contender}: {}", (self.format)(value));
-            canvas.draw_text(&name, &bold(17, colour), place)?;
-            free = place.1 + 19;
+            let (x, y) = (EDGE + 16 + n % 2 * WIDTH / 2, bottom + 10 + n / 2 * LINE);
+            line.mark(canvas, (x - 10, y))?;
+            canvas.draw_text(&line.label, &plain(INK), (x, y))?;
         }
         Ok(())
     }
 
-    fn draw_bars(&self, canvas: &Canvas<'_>, bars: &[Bar], most: f64) -> Drawn<()> {
-        const ZERO: i32 = 250;
-        const LONGEST: f64 = 520.0;
-        let mut group = "";
-        for (bar, y) in bars.iter().zip(bar_rows(bars)) {
-            let y = HEAD + y;
-            if bar.group != group {
-                group = &bar.group;
-                canvas.draw_text(group, &bold(18, INK), (EDGE, y - 24))?;
+    fn draw_bars(&self, canvas: &Canvas<'_>, top: i32, groups: &[Group], most: f64) -> Drawn<()> {
+        const ZERO: i32 = 170;
+        // A spread that would leave the chart is cut short.
+        let x = |value: f64| ZERO + ((value / most * 170.0) as i32).clamp(1, 195);
+        let mut y = top + LINE / 2;
+        for (name, bars) in groups {
+            canvas.draw_text(name, &bold(17), (EDGE, y + 1))?;
+            y += if name.is_empty() { 0 } else { LINE };
+            for bar in bars {
+                let right_aligned = plain(INK).pos(Pos::new(HPos::Right, VPos::Center));
+                canvas.draw_text(&bar.label, &right_aligned, (ZERO - 8, y))?;
+                let (value, end) = (bar.values[0], bar.values[0].map_or(ZERO, x));
+                let corners = [(ZERO, y - 7), (end, y + 7)];
+                canvas.draw(&Rectangle::new(corners, bar.colour().filled()))?;
+                let (low, high) = value.and(bar.spread).unwrap_or_default();
+                canvas.draw(&PathElement::new([(x(low), y), (x(high), y)], INK))?;
+                let figure = value.map_or("no result".to_owned(), self.format);
+                canvas.draw_text(&figure, &bold(17), (end.max(x(high)) + 6, y))?;
+                y += LINE;
             }
-            let right_aligned = plain(17, INK).pos(Pos::new(HPos::Right, VPos::Center));
-            canvas.draw_text(&bar.label, &right_aligned, (ZERO - 10, y))?;
-            let length = bar.value.map_or(0.0, |value| value / most * LONGEST);
-            let end = ZERO + (length as i32).max(1);
-            let fill = colour(bar.contender).filled();
-            canvas.draw(&Rectangle::new([(ZERO, y - 9), (end, y + 9)], fill))?;
-            let figure = bar.value.map_or("no result".to_owned(), self.format);
-            canvas.draw_text(&figure, &bold(17, INK), (end + 8, y))?;
         }
         Ok(())
     }
 }
 
-/// The middle of each bar, with room left for the name of each group.
-fn bar_rows(bars: &[Bar]) -> impl Iterator<Item = i32> {
-    bars.iter().scan((-12, ""), |(y, group), bar| {
-        *y += if bar.group == *group { 25 } else { 55 };
-        *group = &bar.group;
-        Some(*y)
-    })
-}
-
-fn marker(canvas: &Canvas<'_>, contender: Contender, (x, y): (i32, i32)) -> Drawn<()> {
-    let fill = colour(contender).filled();
-    if contender.is_cooperative() {
-        canvas.draw(&Circle::new((x, y), 4, fill))
-    } else {
-        canvas.draw(&Rectangle::new([(x - 5, y - 5), (x + 5, y + 5)], fill))
-    }
-}
-
-fn plain(size: i32, colour: RGBColor) -> TextStyle<'static> {
-    let font = ("sans-serif", size).into_font();
+fn plain(colour: RGBColor) -> TextStyle<'static> {
+    let font = ("sans-serif", 17).into_font();
     font.color(&colour).pos(Pos::new(HPos::Left, VPos::Center))
 }
 
-fn bold(size: i32, colour: RGBColor) -> TextStyle<'static> {
-    let mut style = plain(size, colour);
-    style.font = style.font.style(FontStyle::Bold);
-    style
-}
-
-/// An axis whose ticks are round numbers, or the steps that were measured.
-#[derive(Clone, Debug)]
-struct Axis {
-    span: Range<f64>,
-    log: bool,
-    ticks: Vec<f64>,
-}
-
-impl Axis {
-    fn through(ticks: Vec<f64>) -> Self {
-        let (first, last) = range(ticks.iter().copied()).unwrap_or_default();
-        let room = (last - first).max(1.0) * 0.04;
-        Self {
-            span: first - room..last + room,
-            log: false,
-            ticks,
-        }
-    }
-
-    /// From zero, unless the small values would then vanish.
-    fn fit(least: f64, most: f64, may_be_log: bool) -> Self {
-        let log = may_be_log && least > 0.0 && most / least > 6.0;
-        let ticks: Vec<f64> = if log {
-            let sizes: &[f64] = if most / least > 300.0 { &[1.0] } else { &ROUND };
-            let powers = least.log10().floor() as i32..=most.log10().ceil() as i32;
-            let all: Vec<f64> = powers
-                .flat_map(|power| sizes.iter().map(move |size| size * 10_f64.powi(power)))
-                .collect();
-            let first = all.iter().rposition(|&tick| tick <= least).unwrap_or(0);
-            let last = all.iter().position(|&tick| tick >= most);
-            all[first..=last.unwrap_or(all.len() - 1)].to_vec()
-        } else {
-            let most = most.max(1e-9);
-            let unit = 10_f64.powf((most / 8.0).log10().floor());
-            let mut sizes = ROUND.into_iter().map(|size| size * unit);
-            let size = sizes.find(|size| most / size <= 8.0).unwrap_or(10.0 * unit);
-            (0..=(most / size).ceil() as u32)
-                .map(|n| f64::from(n) * size)
-                .collect()
-        };
-        Self {
-            span: ticks[0]..ticks[ticks.len() - 1],
-            log,
-            ticks,
-        }
-    }
-}
-
-impl Ranged for Axis {
-    type FormatOption = DefaultFormatting;
-    type ValueType = f64;
-
-    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        let [value, start, end] =
-            [*value, self.span.start, self.span.end].map(|v| if self.log { v.log10() } else { v });
-        from + (f64::from(to - from) * (value - start) / (end - start)).round() as i32
-    }
-
-    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
-        self.ticks.clone()
-    }
-
-    fn range(&self) -> Range<f64> {
-        self.span.clone()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_axis_covers_its_values_with_round_ticks() {
-        let ticks = |least, most, may_be_log| Axis::fit(least, most, may_be_log).ticks;
-        assert_eq!(ticks(9.0, 47.0, true), [0.0, 10.0, 20.0, 30.0, 40.0, 50.0]);
-        assert_eq!(ticks(12.0, 190.0, true), [10.0, 20.0, 50.0, 100.0, 200.0]);
-        assert_eq!(ticks(11.0, 9000.0, true), [10.0, 100.0, 1000.0, 10_000.0]);
-        assert_eq!(Axis::fit(5.0, 5.0, false).span, 0.0..5.0);
-    }
+fn bold(size: i32) -> TextStyle<'static> {
+    let font = ("sans-serif", size, FontStyle::Bold).into_font();
+    font.color(&INK).pos(Pos::new(HPos::Left, VPos::Center))
 }

@@ -7,7 +7,7 @@ use nix::sys::prctl;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::unistd::Pid;
 
-use super::{Cores, Demand, Footprint, Switches};
+use super::figures::{Cores, Demand, Footprint, Switches};
 
 pub const CAN_PIN: bool = true;
 

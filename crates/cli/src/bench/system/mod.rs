@@ -2,69 +2,19 @@
 //!
 //! A figure that the platform cannot give is `None`, never zero.
 
+mod figures;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fmt, thread};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::figures::{Cores, Demand, Footprint, Switches};
 pub use self::platform::{CAN_PIN, demand, footprint, pin, remove_timer_slack, switches};
-
-/// The memory and threads of this process.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Footprint {
-    pub resident: Option<u64>,
-    /// The most that was ever resident, or what is now where no peak is kept.
-    pub peak_resident: Option<u64>,
-    pub virtual_size: Option<u64>,
-    pub threads: Option<u64>,
-}
-
-/// Context switches of all this process's threads, ended ones included.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Switches {
-    /// The thread had to wait.
-    pub voluntary: u64,
-    /// The kernel took the core away.
-    pub forced: u64,
-}
-
-impl Switches {
-    pub fn since(self, earlier: Self) -> Self {
-        Self {
-            voluntary: self.voluntary.saturating_sub(earlier.voluntary),
-            forced: self.forced.saturating_sub(earlier.forced),
-        }
-    }
-}
-
-/// The CPU time that the whole machine has asked for, in the kernel's ticks.
-#[derive(Clone, Copy, Debug)]
-pub struct Demand {
-    granted: u64,
-    /// The host of this virtual machine ran something else.
-    stolen: u64,
-}
-
-impl Demand {
-    /// The share that was stolen, once there are enough ticks to tell.
-    pub fn stolen_since(self, earlier: Self) -> Option<f64> {
-        let stolen = self.stolen.checked_sub(earlier.stolen)?;
-        let asked = self.granted.checked_sub(earlier.granted)? + stolen;
-        (asked >= 100).then(|| stolen as f64 / asked as f64)
-    }
-}
-
-/// A share of the cores on which this process may run.
-#[derive(Clone, Copy, Debug)]
-pub enum Cores {
-    Last,
-    /// All but the last, unless that is the only one.
-    Others,
-}
+use super::units;
 
 /// User and kernel time of all this process's threads, ended ones included.
 pub fn cpu_time() -> Option<Duration> {
@@ -98,5 +48,19 @@ impl Machine {
             kernel: platform::kernel(),
             arch: env::consts::ARCH.to_owned(),
         }
+    }
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cpu = self.cpu.as_ref().unwrap_or(&self.arch);
+        write!(f, "{cpu}, {}, ", units::counted(self.cores as u64, "core"))?;
+        if let Some(size) = self.memory_bytes {
+            write!(f, "{}, ", units::bytes(size as f64))?;
+        }
+        f.write_str(&self.os)?;
+        self.kernel
+            .iter()
+            .try_for_each(|kernel| write!(f, " {kernel}"))
     }
 }

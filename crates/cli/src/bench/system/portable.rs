@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Cores, Demand, Footprint, Switches};
+use super::figures::{Cores, Demand, Footprint, Switches};
 
 pub const CAN_PIN: bool = false;
 

@@ -6,46 +6,29 @@
 mod load;
 mod tasks;
 mod threads;
+#[cfg(feature = "tokio")]
+mod tokio;
 
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use unpolled::tds::Config;
 
-use self::load::{Load, Phase, Tally};
+pub use self::load::Trial;
+use self::load::{Load, Phase};
 pub use self::tasks::runtime_for;
 use super::latency::Latencies;
-use super::process::{self, OWN_THREADS, Reply};
-use super::server::Address;
-use super::setting::{Contender, Setting};
-use super::spin::Spinner;
+use super::process;
+use super::setting::Contender;
 use super::system::{self, Footprint, Switches};
 use super::trouble::Trouble;
 use super::units;
-use super::workload::{PATIENCE, Query};
+use super::workload::PATIENCE;
 
-/// Logins in progress at once, which any server's backlog can hold.
-const LOGINS_AT_ONCE: usize = 32;
-
-/// Everything that a child needs to run.
-#[derive(Serialize, Deserialize)]
-pub struct Trial {
-    pub contender: Contender,
-    pub setting: Setting,
-    pub address: Address,
-    pub queries: Vec<Query>,
-    pub window: Duration,
-    pub spinner: Spinner,
-}
-
-impl Trial {
-    fn warm_up(&self) -> Duration {
-        (self.window / 4).clamp(Duration::from_millis(50), Duration::from_secs(1))
-            + 2 * self.setting.server_latency()
-    }
-}
+/// Threads of a measured child that are ours and not the contender's: the one that takes the
+/// figures and the one that watches the pipe.
+const OWN_THREADS: u64 = 2;
 
 /// What one trial measured.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -55,25 +38,31 @@ pub struct Sample {
     pub queries: u64,
     /// Errors and wrong answers at any time.
     pub errors: u64,
-    /// Queries that fell due but that the contender never got round to.
+    /// Requests that fell due but that the contender never got round to.
     pub unsent: u64,
     pub latencies: Latencies,
     pub cpu: Option<Duration>,
     pub switches: Option<Switches>,
     pub footprint: Footprint,
     pub first_trouble: Option<Trouble>,
+    /// The lab fills this in.
+    pub server_cpu_cores: Option<f64>,
 }
 
 pub fn run(trial: Trial) -> Result<Sample, Trouble> {
     system::remove_timer_slack();
-    let config: Config = trial.address.config()?;
-    let load = Arc::new(Load::new(trial));
+    let load = Arc::new(Load::new(trial)?);
     let shared = Arc::clone(&load);
     let contend = move || {
         let outcome = match shared.trial.contender {
-            Contender::SingleThreaded | Contender::MultiThreaded => tasks::run(shared, config),
-            Contender::ThreadPerQuery => threads::per_query(shared, config),
-            Contender::ThreadPerConnection => threads::per_connection(shared, config),
+            Contender::SingleThreaded | Contender::MultiThreaded => tasks::run(shared),
+            Contender::ThreadPerQuery => threads::per_query(&shared),
+            Contender::ThreadPerConnection => threads::per_connection(&shared),
+            Contender::ThreadPool => threads::pool(&shared),
+            #[cfg(feature = "tokio")]
+            Contender::Tokio => tokio::run(shared),
+            #[cfg(not(feature = "tokio"))]
+            Contender::Tokio => Err(Trouble::error("this build has no tokio")),
         };
         outcome.unwrap_or_else(|trouble| process::fail(trouble));
     };
@@ -88,12 +77,18 @@ fn observe(load: &Load) -> Result<Sample, Trouble> {
         window, setting, ..
     } = load.trial;
     let over = || load.lanes_left() == 0;
+    let logins = load.login_shares().max().unwrap_or(1) * (1 + load.priming().len());
+    if !poll_for(PATIENCE * logins as u32, || load.has_started()) {
+        return Err(Trouble::error(
+            "the server did not answer the first queries",
+        ));
+    }
     wait_for(load.wait_for_start() + load.trial.warm_up(), over);
     if setting.rate.is_none() {
         poll_for(PATIENCE, || load.is_warm());
     }
 
-    process::reply(&Reply::WindowEdge);
+    process::reply(());
     let (cpu_before, switches_before) = (system::cpu_time(), system::switches());
     load.enter(Phase::Measuring);
     let opened = Instant::now();
@@ -101,7 +96,7 @@ fn observe(load: &Load) -> Result<Sample, Trouble> {
     load.enter(Phase::Measured);
     let seconds = opened.elapsed().as_secs_f64();
     let (cpu_after, switches_after) = (system::cpu_time(), system::switches());
-    process::reply(&Reply::WindowEdge);
+    process::reply(());
     // Read while the load still runs, or thread-per-query would have no threads to count.
     let mut footprint = system::footprint();
     load.enter(Phase::Draining);
@@ -113,23 +108,18 @@ fn observe(load: &Load) -> Result<Sample, Trouble> {
         return Err(Trouble::error(message));
     }
     footprint.threads = footprint.threads.map(|n| n.saturating_sub(OWN_THREADS));
-    let Tally {
-        queries,
-        errors,
-        unsent,
-        latencies,
-        first_trouble,
-    } = load.close(Instant::now());
+    let tally = load.close(Instant::now());
     Ok(Sample {
         seconds,
-        queries,
-        errors,
-        unsent,
-        latencies,
+        queries: tally.requests * setting.fan_out as u64,
+        errors: tally.errors,
+        unsent: tally.unsent,
+        latencies: tally.latencies,
         cpu: cpu_after.zip(cpu_before).map(|(a, b)| a.saturating_sub(b)),
         switches: switches_after.zip(switches_before).map(|(a, b)| a.since(b)),
         footprint,
-        first_trouble,
+        first_trouble: tally.first_trouble,
+        server_cpu_cores: None,
     })
 }
 
@@ -151,22 +141,4 @@ fn poll_for(limit: Duration, condition: impl Fn() -> bool) -> bool {
         thread::sleep(Duration::from_millis(2));
     }
     condition()
-}
-
-/// The number of connections that each of the helpers logs in.
-fn login_shares(connections: usize) -> impl Iterator<Item = usize> {
-    (0..LOGINS_AT_ONCE.min(connections))
-        .map(move |helper| (connections - helper).div_ceil(LOGINS_AT_ONCE))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn login_shares_add_up_to_the_connections() {
-        for connections in (1..100).chain([10_000]) {
-            assert_eq!(login_shares(connections).sum::<usize>(), connections);
-        }
-    }
 }

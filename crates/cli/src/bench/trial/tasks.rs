@@ -1,107 +1,146 @@
-//! The cooperative contenders: a task for each connection, on one thread or on several.
+//! The cooperative contenders: a task for each lane, on one thread or on several.
 
 use std::future;
 use std::sync::Arc;
 use std::time::Instant;
 
-use unpolled::tds::{self, Client, Config};
-use unpolled::{Runtime, spawn, spawn_blocking, time, yield_now};
+use futures_util::future::{join_all, try_join_all};
+use unpolled::Runtime;
+use unpolled::tds::{self, Client};
 
-use super::load::{Lane, Load};
-use super::login_shares;
+use super::load::{Grade, Lane, Load};
 use crate::bench::setting::{Contender, Hog};
 use crate::bench::spin::Spinner;
-use crate::bench::system;
 use crate::bench::trouble::Trouble;
-use crate::bench::workload::{Answer, Work, ask};
+use crate::bench::{process, system, workload};
 
-pub fn runtime_for(contender: Contender) -> Result<Runtime, Trouble> {
+/// What the tasks need of a runtime. Each task has a value of its own, which may hold a timer.
+pub trait Executor: Default + Send + 'static {
+    fn spawn(task: impl Future<Output = ()> + Send + 'static);
+    fn spawn_blocking(job: impl FnOnce() + Send + 'static) -> impl Future<Output: Send> + Send;
+    fn yield_now() -> impl Future<Output = ()> + Send;
+    fn sleep_until(&mut self, due: Instant) -> impl Future<Output = ()> + Send;
+}
+
+#[derive(Default)]
+struct Unpolled;
+
+impl Executor for Unpolled {
+    fn spawn(task: impl Future<Output = ()> + Send + 'static) {
+        unpolled::spawn(task);
+    }
+
+    fn spawn_blocking(job: impl FnOnce() + Send + 'static) -> impl Future<Output: Send> + Send {
+        unpolled::spawn_blocking(job)
+    }
+
+    fn yield_now() -> impl Future<Output = ()> + Send {
+        unpolled::yield_now()
+    }
+
+    fn sleep_until(&mut self, due: Instant) -> impl Future<Output = ()> + Send {
+        unpolled::time::sleep_until(due)
+    }
+}
+
+pub fn runtime_for(contender: Contender, workers: usize) -> Result<Runtime, Trouble> {
     let runtime = match contender {
-        Contender::MultiThreaded => Runtime::multi_threaded(system::cores()),
+        Contender::MultiThreaded => Runtime::multi_threaded(workers),
         _ => Runtime::single_threaded(),
     };
     runtime.map_err(|error| Trouble::from_io("cannot start the runtime", &error))
 }
 
-/// Runs until the process ends, unless the load cannot be started.
-pub fn run(load: Arc<Load>, config: Config) -> Result<(), Trouble> {
-    runtime_for(load.trial.contender)?.block_on(async {
-        let setting = load.trial.setting;
-        let mut clients = Vec::new();
-        if !setting.connection_per_query {
-            clients = log_in(&config, setting.connections).await?;
-        }
+pub fn run(load: Arc<Load>) -> Result<(), Trouble> {
+    let workers = load.trial.setting.workers.unwrap_or_else(system::cores);
+    runtime_for(load.trial.contender, workers)?.block_on(contend::<Unpolled>(load))
+}
+
+/// Runs until the process ends. All is done in tasks, as this future runs outside the workers.
+pub async fn contend<E: Executor>(load: Arc<Load>) -> Result<(), Trouble> {
+    E::spawn(async move {
+        let shares = try_join_all(load.login_shares().map(|share| log_in(&load, share))).await;
+        let shares = shares.unwrap_or_else(|error| process::fail(Trouble::from_client(&error)));
+        let lanes = Lane::all(&load, shares.into_iter().flatten().collect());
         load.start();
-        // Every lane is a spawned task. The future of `block_on` runs outside the workers.
-        let config = Arc::new(config);
-        for number in 0..setting.connections {
-            let lane = Lane::new(&load, number);
-            spawn(drive(lane, clients.pop(), Arc::clone(&config)));
+        for (lane, connections) in lanes {
+            E::spawn(drive::<E>(lane, connections));
         }
-        drop(clients);
-        if let Some(hog) = setting.hog {
-            spawn(compute(hog, load.trial.spinner));
+        if let Some(hog) = load.trial.setting.hog {
+            E::spawn(compute::<E>(hog, load.trial.spinner));
         }
-        future::pending().await
-    })
-}
-
-async fn log_in(config: &Config, connections: usize) -> Result<Vec<Box<Client>>, Trouble> {
-    let log_in_share = |share| {
-        let config = config.clone();
-        spawn(async move {
-            let mut clients = Vec::with_capacity(share);
-            for _ in 0..share {
-                clients.push(Box::new(Client::connect(&config).await?));
-            }
-            Ok::<_, tds::Error>(clients)
-        })
-    };
-    let helpers: Vec<_> = login_shares(connections).map(log_in_share).collect();
-    let mut clients = Vec::with_capacity(connections);
-    for helper in helpers {
-        let share = helper.await.map_err(|_| Trouble::error("a login failed"))?;
-        clients.extend(share.map_err(|error| Trouble::from_client(&error))?);
-    }
-    Ok(clients)
-}
-
-async fn drive(mut lane: Lane, mut kept: Option<Box<Client>>, config: Arc<Config>) {
-    while let Some(turn) = lane.next_turn() {
-        if let Some(due) = turn.wait_until {
-            time::sleep_until(due).await;
-        }
-        let (sql, work) = (lane.sql(turn), lane.work());
-        let answer = match &mut kept {
-            Some(client) => ask(client, sql, work).await,
-            // Boxed, so that the tasks with a kept connection hold no room for a login.
-            None => Box::pin(connect_and_ask(&config, sql, work)).await,
-        };
-        lane.finish(turn, answer, Instant::now());
-    }
-    drop(lane);
-    // To close the connection now would delay the last answers of other lanes.
+    });
     future::pending().await
 }
 
-async fn connect_and_ask(config: &Config, sql: &str, work: Work) -> Result<Answer, tds::Error> {
-    ask(&mut Client::connect(config).await?, sql, work).await
+/// `None` if each query makes its own.
+type Connection = Option<Box<Client>>;
+
+async fn log_in(load: &Load, count: usize) -> Result<Vec<Connection>, tds::Error> {
+    let mut connections = Vec::from_iter((0..count).map(|_| None));
+    if !load.trial.setting.connection_per_query {
+        for connection in &mut connections {
+            *connection = Some(Box::new(Client::connect(&load.config).await?));
+            for number in load.priming() {
+                ask(load, connection, number).await;
+            }
+        }
+    }
+    Ok(connections)
 }
 
-async fn compute(hog: Hog, spinner: Spinner) {
+async fn drive<E: Executor>(mut lane: Lane, mut connections: Vec<Connection>) {
+    let mut executor = E::default();
+    while let Some(request) = lane.next_request() {
+        if let Some(due) = request.wait_until {
+            executor.sleep_until(due).await;
+        }
+        let grade = match &mut connections[..] {
+            [only] => ask(&lane.load, only, request.first_query).await,
+            several => {
+                let mut queries = Vec::with_capacity(several.len());
+                for (connection, number) in several.iter_mut().zip(request.first_query..) {
+                    queries.push(ask(&lane.load, connection, number));
+                }
+                join_all(queries)
+                    .await
+                    .into_iter()
+                    .fold(Grade::Right, Grade::max)
+            }
+        };
+        lane.finish(request, grade);
+    }
+    drop(lane);
+    // To close the connections now would delay the last answers of other lanes.
+    future::pending().await
+}
+
+async fn ask(load: &Load, connection: &mut Connection, number: usize) -> Grade {
+    let (sql, work) = (&*load.sql(number), || load.work_on_row());
+    let answer = match connection {
+        Some(client) => workload::ask(client, sql, work).await,
+        // Boxed, so that the tasks with a kept connection hold no room for a login.
+        None => {
+            let connect = || Client::connect(&load.config);
+            Box::pin(async move { workload::ask(&mut connect().await?, sql, work).await }).await
+        }
+    };
+    load.grade(number, answer)
+}
+
+async fn compute<E: Executor>(hog: Hog, spinner: Spinner) {
+    let mut executor = E::default();
     loop {
         match hog {
             Hog::Yields => {
                 for _ in 0..Hog::BURST.as_micros() / Hog::QUANTUM.as_micros() {
                     spinner.spin(Hog::QUANTUM);
-                    yield_now().await;
+                    E::yield_now().await;
                 }
             }
-            Hog::SpawnBlocking => {
-                let _ = spawn_blocking(move || spinner.spin(Hog::BURST)).await;
-            }
+            Hog::SpawnBlocking => drop(E::spawn_blocking(move || spinner.spin(Hog::BURST)).await),
             Hog::NeverYields | Hog::Preempted => spinner.spin(Hog::BURST),
         }
-        time::sleep(Hog::BURST).await;
+        executor.sleep_until(Instant::now() + Hog::BURST).await;
     }
 }

@@ -1,230 +1,174 @@
 //! Sentences on who won and by how much, computed from the figures.
 
-mod duel;
+mod contest;
+mod rule;
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-pub use self::duel::Metric;
-use self::duel::{Duel, MARGIN, champion};
-use super::results::{Costs, Results, Run, by_latency, by_setting, distinct, range};
-use super::setting::{Contender, Hog, Scenario, Side, Worker};
+use self::contest::Contest;
+pub use self::rule::{Comparison, RULE};
+use self::rule::{Finding, MARGIN, interval};
+use super::costs::Sample;
+use super::metric::Metric;
+use super::results::{Costs, Outcome, Results, Run, Verdict, by_setting, distinct, range};
+use super::setting::Contender::{self, SingleThreaded};
+use super::setting::{Hog, Scenario, Side, Worker};
+use super::sweep::Sweep;
 use super::units;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Verdict {
-    pub scenario: Scenario,
-    /// What the two sides were compared on. A remark that compares no sides has none.
-    pub case: Option<String>,
-    pub winner: Option<Side>,
-    pub text: String,
-}
-
-impl Verdict {
-    fn remark(scenario: Scenario, text: String) -> Self {
-        Self {
-            scenario,
-            case: None,
-            winner: None,
-            text,
-        }
-    }
-
-    fn deciding(self, case: impl ToString, winner: Option<Side>) -> Self {
-        Self {
-            case: Some(case.to_string()),
-            winner,
-            ..self
-        }
-    }
-}
 
 pub fn judge(results: &Results) -> Vec<Verdict> {
     let of_scenario = |scenario| {
         let runs = results.runs_of(scenario);
         match scenario {
-            Scenario::Scale => ends_of_scale(&runs),
-            Scenario::Rate | Scenario::Pinned => by_setting(&runs).filter_map(contest).collect(),
-            Scenario::Connect => connecting(&runs),
-            Scenario::Work => crossover(&runs),
             Scenario::Hog => hogs(&runs),
             Scenario::Costs => bare_costs(&results.costs),
+            Scenario::Connect => connecting(&runs),
+            _ => Sweep::all(&runs).iter().flat_map(sweep).collect(),
         }
     };
     let scenarios = results.scenarios().into_iter();
     scenarios.flat_map(of_scenario).collect()
 }
 
-/// The cases that each side won, and those that neither did. Empty unless there are several.
-pub fn summary(verdicts: &[Verdict]) -> Vec<(Option<Side>, Vec<&str>)> {
-    if verdicts.iter().filter(|v| v.case.is_some()).count() < 3 {
-        return Vec::new();
+/// Headings, each with its lines. Empty unless there are more than one sweep has.
+pub fn summary(verdicts: &[Verdict]) -> BTreeMap<&str, Vec<&str>> {
+    let mut summary = BTreeMap::<&str, Vec<&str>>::new();
+    if verdicts.len() > 3 {
+        for (heading, line) in verdicts.iter().flat_map(|verdict| &verdict.summary) {
+            summary.entry(heading).or_default().push(line);
+        }
     }
-    let won_by = |winner| {
-        let won = verdicts.iter().filter(|verdict| verdict.winner == winner);
-        let cases: Vec<&str> = won.filter_map(|v| v.case.as_deref()).collect();
-        (!cases.is_empty()).then_some((winner, cases))
-    };
-    let winners = [Some(Side::Cooperative), Some(Side::Preemptive), None];
-    winners.into_iter().filter_map(won_by).collect()
+    summary
 }
 
-pub fn headline(winner: Option<Side>) -> &'static str {
-    match winner {
-        Some(Side::Cooperative) => "Cooperative tasks win",
-        Some(Side::Preemptive) => "Preemptive threads win",
-        None => "Neither side wins",
+fn remark(scenario: Scenario, text: String) -> Verdict {
+    Verdict {
+        scenario,
+        case: None,
+        outcome: None,
+        winner: None,
+        winning_contender: None,
+        text,
+        summary: None,
     }
 }
 
-/// The fewest and the most connections, at each latency.
-fn ends_of_scale(runs: &[&Run]) -> Vec<Verdict> {
-    let ends = by_latency(runs).flat_map(|sweep| {
-        let mut steps = by_setting(sweep);
-        [steps.next(), steps.next_back()]
-    });
-    ends.flatten().filter_map(contest).collect()
-}
-
-/// Who won one setting. Each side has one champion for all the figures: a program cannot have the
-/// speed of one design and the memory of another.
-fn contest(runs: &[&Run]) -> Option<Verdict> {
-    let setting = runs.first()?.setting;
-    // At a fixed rate, all who keep up have the same throughput.
-    let speed = match setting.rate {
-        Some(_) => Metric::TailLatency,
-        None => Metric::Throughput,
+/// The verdict on `runs`, which met in `case`.
+fn decide(runs: &[&Run], case: String) -> Option<Verdict> {
+    let first = runs.iter().find(|run| run.is_sound())?;
+    let Some(contest) = Contest::new(runs.iter().copied()) else {
+        let (name, rate) = (first.contender, units::number(first.queries_per_second));
+        let text = format!("With {case}: {name} answers {rate} queries a second.");
+        return Some(remark(first.setting.scenario, text));
     };
-    let metrics = [speed, Metric::Cpu, Metric::Memory];
-    let remark = |text| Verdict::remark(setting.scenario, text);
-    let [Some(tasks), Some(threads)] = Side::BOTH.map(|side| champion(runs, side, speed)) else {
-        let mut sound = runs.iter().filter(|run| run.is_sound());
-        let (first, second) = (sound.next()?, sound.next());
-        let text = match second {
-            Some(second) => comparison(first, second, &metrics),
-            None => {
-                let rate = units::number(first.queries_per_second);
-                format!("{} answers {rate} queries a second.", first.contender)
-            }
+    let [leader, rival] = [contest.leader, contest.rival].map(|run| run.contender.name());
+    let comparison = Comparison::new(contest.leader, contest.rival);
+    let heading = format!("{} with", contest.headline());
+    let mut text = format!("{heading} {case}: {}", comparison.sentences(leader, rival));
+    for other in &contest.others {
+        let name = other.contender.name();
+        let comparison = Comparison::new(other, contest.leader);
+        // Whoever asks for tokio wants to hear of a tie too.
+        let sentences = match [name, leader].contains(&"tokio") {
+            true => Some(comparison.sentences(name, leader)),
+            false => comparison.differences(name, leader),
         };
-        return Some(remark(format!("With {setting}: {text}")));
-    };
-
-    let sides = metrics.map(|metric| Duel::new(tasks, threads, metric)?.winning_side());
-    let winner = match distinct(sides.into_iter().flatten())[..] {
-        [side] => Some(side),
-        _ => None,
-    };
-    let figures = match winner {
-        Some(Side::Preemptive) => comparison(threads, tasks, &metrics),
-        _ => comparison(tasks, threads, &metrics),
-    };
-    let mut text = format!("{} with {setting}: {figures}", headline(winner));
-    let per_query = runs
-        .iter()
-        .find(|run| run.contender == Contender::ThreadPerQuery);
-    if let Some(run) = per_query.filter(|run| run.contender != threads.contender) {
-        text.extend(price_of_new_threads(run, tasks));
+        text.extend(sentences.map(|sentences| format!(" {sentences}")));
     }
-    Some(remark(text).deciding(setting, winner))
+    let line = match [Finding::Better, Finding::Worse].map(|it| comparison.figures(it)) {
+        [better, _] if better.is_empty() => case.clone(),
+        [better, worse] if worse.is_empty() => format!("{case}: {leader} leads in {better}"),
+        [better, worse] => format!("{case}: {leader} leads in {better}, and {rival} in {worse}"),
+    };
+    Some(Verdict {
+        case: Some(case),
+        outcome: Some(contest.outcome),
+        winner: contest.winning_side(),
+        winning_contender: contest.winning_contender(),
+        summary: Some((heading, line)),
+        ..remark(first.setting.scenario, text)
+    })
 }
 
-/// "a has 2× the throughput and 50% of the memory of b."
-fn comparison(first: &Run, second: &Run, metrics: &[Metric]) -> String {
-    let duels = metrics.iter().filter_map(|&m| Duel::new(first, second, m));
-    let (clear, close): (Vec<Duel>, Vec<Duel>) = duels.partition(|duel| duel.winner.is_some());
-    let (first, second) = (first.contender, second.contender);
-    let close_ones = units::list(close.iter().map(|duel| duel.metric.name()));
-    if clear.is_empty() {
-        return format!("{first} and {second} are too close to call in {close_ones}.");
-    }
-    let figures = units::list(clear.iter().map(Duel::phrase));
-    let mut text = format!("{first} has {figures} of {second}.");
-    if !close.is_empty() {
-        text += &format!(" They are too close to call in {close_ones}.");
-    }
-    text
+fn decide_setting(runs: &[&Run]) -> Option<Verdict> {
+    decide(runs, runs[0].setting.to_string())
 }
 
-/// thread-per-query is rarely its side's champion, so it gets a sentence of its own.
-fn price_of_new_threads(per_query: &Run, tasks: &Run) -> Option<String> {
-    let cpu = Duel::new(per_query, tasks, Metric::Cpu)?.phrase();
-    let lag = per_query.few_in_flight().map(|count| {
-        let count = units::grouped(count);
-        format!(", and starts threads so slowly that only about {count} queries are in flight")
+/// The first and the last setting in full, and then how the lead goes between them.
+fn sweep(sweep: &Sweep<'_>) -> Vec<Verdict> {
+    let ends = distinct([0, sweep.steps.len() - 1]).into_iter();
+    let mut verdicts = Vec::from_iter(ends.filter_map(|at| decide_setting(sweep.steps[at])));
+    if let Some(mut text) = lead(sweep, |_| true) {
+        // One thread runs out of CPU first, which the other executors would hide.
+        let alone = lead(sweep, |it| it == SingleThreaded || !it.is_cooperative());
+        let ran = sweep.runs().any(|run| run.contender == SingleThreaded);
+        if let Some(alone) = alone.filter(|alone| ran && *alone != text) {
+            text += &format!(" For single-threaded alone against the threads, {alone}");
+        }
+        let text = format!("With {}, {text}", sweep.constants());
+        verdicts.push(Verdict {
+            summary: Some(("Where the lead changes".to_owned(), text.clone())),
+            ..remark(sweep.steps[0][0].setting.scenario, text)
+        });
+    }
+    verdicts
+}
+
+/// "as the rate rises: a from 1 to 10; b at 100. The lead changes between 10 and 100."
+fn lead(sweep: &Sweep<'_>, competes: fn(Contender) -> bool) -> Option<String> {
+    let (axis, labels) = sweep.labels()?;
+    let (mut steps, mut changes) = (Vec::new(), Vec::new());
+    let mut last_known = None;
+    for (label, runs) in labels.iter().zip(&sweep.steps) {
+        let runs = runs.iter().copied().filter(|run| competes(run.contender));
+        let Some(contest) = Contest::new(runs) else {
+            continue;
+        };
+        let headline = contest.headline().to_lowercase();
+        let winner = contest.winning_contender().map(|_| headline.clone());
+        if contest.outcome != Outcome::TooFewSamples
+            && let Some((before, earlier)) = last_known.replace((label, winner.clone()))
+            && earlier != winner
+        {
+            changes.push(format!("between {before} and {label}"));
+        }
+        steps.push((headline, label));
+    }
+    let spans = steps.chunk_by(|a, b| a.0 == b.0).map(|span| match span {
+        [(headline, first), .., (_, last)] => format!("{headline} from {first} to {last}"),
+        _ => format!("{} at {}", span[0].0, span[0].1),
     });
-    let (executor, lag) = (tasks.contender, lag.unwrap_or_default());
-    Some(format!(" thread-per-query has {cpu} of {executor}{lag}."))
+    let spans = Vec::from_iter(spans).join("; ");
+    let ending = match changes.is_empty() {
+        true => "No change of lead was found".to_owned(),
+        false => format!("The lead changes {}", units::list(changes.into_iter())),
+    };
+    (!steps.is_empty()).then(|| format!("as the {axis} rises: {spans}. {ending}."))
 }
 
+/// The runs on kept connections come first, and then the same contenders on new ones.
 fn connecting(runs: &[&Run]) -> Vec<Verdict> {
-    let (fresh, kept): (Vec<&Run>, Vec<&Run>) = runs
-        .iter()
-        .partition(|run| run.setting.connection_per_query);
     let added = |metric: Metric| {
-        let pairs = fresh.iter().zip(&kept);
+        let pairs = runs[runs.len() / 2..].iter().zip(runs);
         let differences = pairs.filter_map(|(a, b)| Some((metric.of(a)? - metric.of(b)?).max(0.0)));
         let (least, most) = range(differences)?;
         let ends = distinct([least, most].map(units::time)).join(" to ");
         Some(format!("{ends} of {}", metric.name()))
     };
-    let costs = [Metric::Cpu, Metric::MedianLatency].map(added);
-    let costs = units::list(costs.into_iter().flatten());
-    let cost = (!costs.is_empty()).then(|| format!("Connecting and logging in add {costs}."));
-    let cost = cost.map(|text| Verdict::remark(Scenario::Connect, text));
-    cost.into_iter().chain(contest(&fresh)).collect()
-}
-
-/// Where threads overtake each executor, and stay ahead.
-fn crossover(runs: &[&Run]) -> Vec<Verdict> {
-    let verdict = |executor: Contender| {
-        let steps = by_setting(runs).filter_map(|step| {
-            let tasks = step.iter().find(|run| run.contender == executor)?;
-            let threads = champion(step, Side::Preemptive, Metric::Throughput)?;
-            let work = units::time(tasks.setting.work_us_per_row as f64);
-            let duel = Duel::new(threads, tasks, Metric::Throughput)?;
-            Some((work, threads.contender, duel))
-        });
-        let steps: Vec<(String, Contender, Duel)> = steps.collect();
-        let (most, threads, last) = steps.last()?;
-        let won = |step: &&(_, _, Duel)| step.2.winning_side() == Some(Side::Preemptive);
-        let (work, opening) = match steps.iter().rev().take_while(won).last() {
-            Some((work, ..)) => (work, format!("Threads overtake {executor} at {work}")),
-            None => (
-                most,
-                format!("Threads do not overtake {executor} by {most}"),
-            ),
-        };
-        let ending = match last.winner {
-            Some(_) => format!("{threads} has {} of {executor}", last.phrase()),
-            None => format!("it and {threads} are too close to call"),
-        };
-        let text = format!("{opening} of work per row. At {most}, {ending}.");
-        let case = format!("{work} of work per row, against {executor}");
-        Some(Verdict::remark(Scenario::Work, text).deciding(case, last.winning_side()))
-    };
-    let executors = Contender::ALL.into_iter().filter(|c| c.is_cooperative());
-    let verdicts: Vec<Verdict> = executors.filter_map(verdict).collect();
-    if verdicts.is_empty() {
-        return by_setting(runs).filter_map(contest).collect();
-    }
-    verdicts
+    let cost = added(Metric::Cpu).zip(added(Metric::MedianLatency));
+    let cost = cost.map(|(cpu, time)| format!("Connecting and logging in add {cpu} and {time}."));
+    let verdicts = by_setting(runs).filter_map(decide_setting);
+    Vec::from_iter(verdicts.chain(cost.map(|text| remark(Scenario::Connect, text))))
 }
 
 fn hogs(runs: &[&Run]) -> Vec<Verdict> {
-    let remark = |text| Verdict::remark(Scenario::Hog, text);
     // The two sides, when the programmer has done nothing about the hog.
-    let careless = || {
-        let stuck = (Contender::SingleThreaded, Some(Hog::NeverYields));
-        let tasks = runs
-            .iter()
-            .find(|run| (run.contender, run.setting.hog) == stuck)?;
-        let threads = champion(runs, Side::Preemptive, Metric::TailLatency)?;
-        let winner = Duel::new(tasks, threads, Metric::TailLatency)?.winning_side();
-        let figures = comparison(tasks, threads, &[Metric::TailLatency]);
-        let case = "a hog that never yields";
-        let verdict = remark(format!("{} beside {case}: {figures}", headline(winner)));
-        Some(verdict.deciding(format!("{case}, against single-threaded"), winner))
-    };
+    let stuck =
+        |run: &Run| (run.contender, run.setting.hog) == (SingleThreaded, Some(Hog::NeverYields));
+    let mut careless = runs.to_vec();
+    careless.retain(|run| stuck(run) || !run.contender.is_cooperative());
+    let met = distinct(careless.iter().map(|run| run.contender.side())).len() == 2;
+    let case = "a hog that never yields, and all tasks on one thread".to_owned();
     let remedies = |contender: Contender| {
         let clause = |run: &&Run| {
             let p99 = units::time(Metric::TailLatency.of(run)?);
@@ -232,35 +176,48 @@ fn hogs(runs: &[&Run]) -> Vec<Verdict> {
         };
         let own = runs.iter().filter(|run| run.contender == contender);
         let clauses = units::list(own.filter_map(clause));
-        (!clauses.is_empty())
-            .then(|| format!("Beside the hog, {contender} has a p99 of {clauses}."))
+        let text = format!("Beside the hog, {contender} has a p99 of {clauses}.");
+        (!clauses.is_empty()).then(|| remark(Scenario::Hog, text))
     };
-    let remedies = Contender::ALL.into_iter().filter_map(remedies).map(remark);
-    careless().into_iter().chain(remedies).collect()
+    let contenders = distinct(runs.iter().map(|run| run.contender)).into_iter();
+    let verdict = decide(&careless, case).filter(|_| met);
+    Vec::from_iter(verdict.into_iter().chain(contenders.filter_map(remedies)))
 }
 
+/// These have no load to matter in, so the ratios and their intervals decide alone.
 fn bare_costs(costs: &[Costs]) -> Vec<Verdict> {
     let verdict = |group: &[Costs]| {
         let task = group.iter().find(|c| c.worker != Worker::Thread)?;
         let thread = group.iter().find(|c| c.worker == Worker::Thread)?;
-        let ratio = |figure: fn(&Costs) -> Option<f64>, what: &'static str| {
-            Some((figure(thread)? / figure(task).filter(|&x| x > 0.0)?, what))
+        let (mut phrases, mut leads, mut trails) = (Vec::new(), false, false);
+        let mut compare = |what: &str, figure: fn(&Sample) -> Option<f64>| {
+            let ratio = thread.median(figure)? / task.median(figure).filter(|&x| x > 0.0)?;
+            phrases.push(format!("{} the {what}", units::share(ratio)));
+            let interval = interval(&thread.values(figure), &task.values(figure));
+            leads |= ratio >= MARGIN && interval.is_some_and(|(low, _)| low > 1.0);
+            trails |= ratio < 1.0;
+            Some(())
         };
-        let ratios = [
-            Some(ratio(|c| c.spawn_ns, "time to spawn")?),
-            ratio(|c| c.switch_ns, "time to switch"),
-            ratio(|c| c.idle_resident_bytes, "resident memory while idle"),
-        ];
-        let ratios = || ratios.iter().flatten();
-        let phrases = ratios().map(|(ratio, what)| format!("{} the {what}", units::share(*ratio)));
+        compare("time to spawn", |s| Some(s.spawn_ns))?;
+        compare("time to switch", |s| Some(s.switch_ns));
+        compare("resident memory while idle", |s| s.idle_resident_bytes);
+        let won = leads && !trails;
+        let (outcome, heading) = match won {
+            true => (Outcome::Win, "Cooperative tasks win with"),
+            false => (Outcome::TooFewSamples, "Too few samples with"),
+        };
         let place = if task.pinned { "one core" } else { "any core" };
-        let (figures, worker) = (units::list(phrases), task.worker);
-        let text = format!("On {place}, a thread takes {figures} of a {worker}.");
-        let cheaper = ratios().all(|(ratio, _)| *ratio >= MARGIN);
-        Some(Verdict::remark(Scenario::Costs, text).deciding(
-            format!("the bare costs of spawning, switching and waiting, on {place}"),
-            cheaper.then_some(Side::Cooperative),
-        ))
+        let case = format!("the bare costs of spawning, switching and waiting, on {place}");
+        let (figures, worker) = (units::list(phrases.into_iter()), task.worker);
+        let text = format!("{heading} {case}: a thread takes {figures} of a {worker}.");
+        Some(Verdict {
+            summary: Some((heading.to_owned(), case.clone())),
+            case: Some(case),
+            outcome: Some(outcome),
+            winner: won.then_some(Side::Cooperative),
+            winning_contender: won.then_some(worker.contender()),
+            ..remark(Scenario::Costs, text)
+        })
     };
     let groups = costs.chunk_by(|a, b| a.pinned == b.pinned);
     groups.filter_map(verdict).collect()
@@ -271,124 +228,93 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::bench::results::Measured;
     use crate::bench::setting::Setting;
-    use crate::bench::trial::Sample;
-    use crate::bench::trouble::Trouble;
-    use Contender::{SingleThreaded, ThreadPerConnection};
+    use crate::bench::trial;
+    use Contender::{MultiThreaded, ThreadPerConnection};
 
-    /// A run with a repeat for each count of queries, in one second and with one second of CPU.
-    fn run(contender: Contender, work_us_per_row: u64, queries: &[u64]) -> Run {
-        let repeat = |&queries| {
-            Ok(Measured {
-                sample: Sample {
-                    seconds: 1.0,
-                    queries,
-                    cpu: Some(Duration::from_secs(1)),
-                    ..Sample::default()
-                },
-                server_cpu_cores: None,
-            })
+    /// A run of one-second repeats, each given as its queries, µs of CPU per query and µs of latency.
+    fn run(contender: Contender, connections: usize, repeats: &[[f64; 3]]) -> Run {
+        let repeat = |&[queries, cpu, latency]: &[f64; 3]| trial::Sample {
+            seconds: 1.0,
+            queries: queries as u64,
+            cpu: Some(Duration::from_secs_f64(queries * cpu / 1e6)),
+            latencies: vec![(latency as u64, 1)].into(),
+            ..Default::default()
         };
-        let setting = Setting {
-            work_us_per_row,
-            server_latency_us: None,
-            ..Setting::new(Scenario::Scale, 8, Duration::ZERO)
-        };
-        Run::new(
-            contender,
-            setting,
-            &Vec::from_iter(queries.iter().map(repeat)),
-        )
+        let setting = Setting::new(Scenario::Scale, connections, Duration::ZERO);
+        let repeats = Vec::from_iter(repeats.iter().map(repeat).map(Ok));
+        Run::new(contender, setting, &repeats)
     }
 
-    fn outcome(tasks: &[u64], threads: &[u64]) -> Verdict {
-        let runs = [
-            &run(SingleThreaded, 0, tasks),
-            &run(ThreadPerConnection, 0, threads),
-        ];
-        contest(&runs).unwrap()
+    fn duel(tasks: &[[f64; 3]], threads: &[[f64; 3]]) -> Verdict {
+        let threads = run(ThreadPerConnection, 8, threads);
+        decide(&[&run(SingleThreaded, 8, tasks), &threads], "this".into()).unwrap()
     }
 
     #[test]
-    fn either_side_can_win() {
+    fn either_side_can_win_and_a_trade_off_is_no_win() {
+        let (fast, slow) = ([[9000.0, 20.0, 900.0]; 3], [[3000.0, 40.0, 900.0]; 3]);
         assert_eq!(
-            outcome(&[300], &[100]).text,
-            "Cooperative tasks win with 8 connections: single-threaded has 3.0× the throughput and \
-             33% of the CPU per query of thread-per-connection."
+            duel(&fast, &slow).text,
+            "Cooperative tasks win with this: single-threaded has 3.0× the throughput and 50% of \
+             the CPU per query of thread-per-connection. They show no practical difference in p99 \
+             latency."
         );
-        let lost = outcome(&[100], &[150]);
-        assert_eq!(lost.winner, Some(Side::Preemptive));
-        assert_eq!(
-            lost.text,
-            "Preemptive threads win with 8 connections: thread-per-connection has 1.50× the \
-             throughput and 67% of the CPU per query of single-threaded."
-        );
+        assert_eq!(duel(&slow, &fast).winner, Some(Side::Preemptive));
+        let costly = [[9000.0, 90.0, 900.0]; 3];
+        assert_eq!(duel(&costly, &slow).outcome, Some(Outcome::TradeOff));
     }
 
     #[test]
-    fn a_small_or_unsteady_lead_is_a_tie() {
-        assert_eq!(outcome(&[108], &[100]).winner, None);
-        assert_eq!(outcome(&[90, 200, 210], &[100, 100, 100]).winner, None);
+    fn few_repeats_few_requests_or_an_unsteady_lead_are_too_few_samples() {
+        let unsteady = [900.0, 2000.0, 2100.0].map(|queries| [queries, 20.0, 900.0]);
+        for verdict in [
+            duel(&[[9000.0, 20.0, 900.0]; 2], &[[1000.0, 20.0, 900.0]; 2]),
+            duel(&[[30.0, 20.0, 900.0]; 3], &[[3.0, 20.0, 900.0]; 3]),
+            duel(&unsteady, &[[1000.0, 20.0, 900.0]; 3]),
+        ] {
+            assert!(verdict.text.starts_with("Too few samples"), "{verdict:?}");
+        }
     }
 
     #[test]
-    fn a_little_less_memory_wins_nothing() {
-        let winner = |threads_memory| {
-            let sides = [(SingleThreaded, 100), (ThreadPerConnection, threads_memory)];
-            let runs = sides.map(|(contender, memory)| Run {
-                peak_rss_bytes: Some(memory),
-                ..run(contender, 0, &[100])
-            });
-            contest(&runs.each_ref()).unwrap().winner
-        };
-        assert_eq!((winner(120), winner(200)), (None, Some(Side::Cooperative)));
+    fn a_thousandth_of_a_core_or_a_little_latency_is_no_practical_difference() {
+        let verdict = duel(&[[100.0, 20.0, 300.0]; 3], &[[108.0, 30.0, 900.0]; 3]);
+        assert_eq!(verdict.outcome, Some(Outcome::NoPracticalDifference));
     }
 
     #[test]
-    fn a_side_is_judged_by_one_contender_throughout() {
-        let runs = [
-            (SingleThreaded, 900, 40),
-            (Contender::ThreadPerQuery, 100, 30),
-            (ThreadPerConnection, 450, 160),
-        ];
-        let runs = runs.map(|(contender, queries, memory)| Run {
-            peak_rss_bytes: Some(memory),
-            ..run(contender, 0, &[queries])
+    fn a_side_wins_only_by_beating_every_rival() {
+        let at = |contender, cpu| run(contender, 8, &[[5000.0, cpu, 900.0]; 3]);
+        let (one, many) = (at(SingleThreaded, 90.0), at(MultiThreaded, 50.0));
+        let verdict = decide_setting(&[&one, &many, &at(ThreadPerConnection, 52.0)]);
+        assert_eq!(verdict.unwrap().winner, None);
+    }
+
+    #[test]
+    fn a_contender_against_itself_wins_at_most_5_in_100() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (repeats, noise) in [(3, 0.1), (3, 1.0), (5, 0.3), (20, 1.0)] {
+            // Skewed, as a busy machine's delays are.
+            let mut noisy = |x: f64| x * (1.0 - noise * (1.0 - random.f64()).ln());
+            let mut side =
+                || Vec::from_iter((0..repeats).map(|_| [9e3, 50.0, 2e4].map(&mut noisy)));
+            let wins = (0..100).filter(|_| duel(&side(), &side()).winner.is_some());
+            assert!(wins.count() <= 5, "{repeats} repeats, noise {noise}");
+        }
+    }
+
+    #[test]
+    fn a_sweep_says_where_the_lead_changes() {
+        let runs = [(1, 90.0), (10, 80.0), (100, 20.0)].map(|(connections, cpu)| {
+            [(SingleThreaded, cpu), (ThreadPerConnection, 50.0)]
+                .map(|(contender, cpu)| run(contender, connections, &[[5000.0, cpu, 900.0]; 3]))
         });
-        let verdict = contest(&runs.each_ref()).unwrap();
-        assert_eq!(verdict.winner, Some(Side::Cooperative));
-        assert!(verdict.text.ends_with(
-            "25% of the memory of thread-per-connection. thread-per-query has 9.0× the CPU per \
-             query of single-threaded."
-        ));
-    }
-
-    #[test]
-    fn a_run_that_failed_wins_nothing() {
-        let mut failed = run(SingleThreaded, 0, &[900]);
-        failed.failure = Some(Trouble::error("a wrong answer"));
+        let runs = Vec::from_iter(runs.iter().flatten());
         assert_eq!(
-            contest(&[&failed, &run(ThreadPerConnection, 0, &[100])])
-                .unwrap()
-                .text,
-            "With 8 connections: thread-per-connection answers 100 queries a second."
-        );
-    }
-
-    #[test]
-    fn the_crossover_is_where_threads_go_ahead_for_good() {
-        let steps = [(1, 90, 100), (3, 200, 100), (10, 70, 100), (30, 50, 100)];
-        let runs = steps.map(|(work, tasks, threads)| {
-            [
-                run(SingleThreaded, work, &[tasks]),
-                run(ThreadPerConnection, work, &[threads]),
-            ]
-        });
-        assert_eq!(
-            crossover(&Vec::from_iter(runs.iter().flatten()))[0].text,
-            "Threads overtake single-threaded at 10 µs of work per row. At 30 µs, \
-             thread-per-connection has 2.0× the throughput of single-threaded."
+            sweep(&Sweep::all(&runs)[0])[2].text,
+            "With 0 ms server latency, as the number of connections rises: preemptive threads win \
+             from 1 to 10; cooperative tasks win at 100. The lead changes between 10 and 100."
         );
     }
 }
