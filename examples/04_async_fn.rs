@@ -4,7 +4,7 @@
 //! is written by hand. To see the enum that the compiler makes of this one, run
 //!
 //! ```text
-//! cargo rustc --example 04_async_fn -- --emit=mir=lesson.mir
+//! cargo rustc -p unpolled-examples-sql --example 04_async_fn -- --emit=mir=lesson.mir
 //! ```
 //!
 //! and look in `lesson.mir` for `fn execute_query::{closure#0}`. That is its `poll`: it opens with
