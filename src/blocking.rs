@@ -8,19 +8,17 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::reactor::Hold;
-use crate::task::{JoinError, Runnable, Site};
+use crate::reactor::Reactor;
+use crate::task::{Cause, Runnable, Schedule, Site};
 use crate::util::sync::Mutex;
 use crate::util::sync::channel::{self, Receiver, RecvTimeoutError, Sender};
-use crate::util::{Slab, Threads};
+use crate::util::{slab::Slab, threads::Threads};
 
-struct Job {
-    task: Runnable,
-    /// Its place in `State::unfinished`.
-    key: usize,
-    /// Let go only after the job has woken its joiner.
-    hold: Option<Hold>,
-}
+/// A task, and its key in `State::unfinished`.
+type Job = (Runnable, usize);
+
+/// Starts a thread that calls [`Pool::work`].
+pub(crate) type StartThread = Box<dyn Fn() -> io::Result<()> + Send>;
 
 pub(crate) struct Pool {
     state: Mutex<State>,
@@ -32,73 +30,76 @@ pub(crate) struct Pool {
 
 struct State {
     /// `None` once closed.
-    sender: Option<Sender<Job>>,
+    open: Option<(Sender<Job>, StartThread)>,
     threads: usize,
     /// The jobs that are queued or running.
     unfinished: Slab<Site>,
+    /// Notified as each job ends, for a thread that sleeps in it until there are none.
+    observer: Option<Arc<Reactor>>,
 }
 
-impl Pool {
-    pub(crate) fn new(threads: Threads, max_threads: usize, keep_alive: Duration) -> Arc<Self> {
-        let (sender, jobs) = channel::unbounded();
-        let state = State {
-            sender: Some(sender),
-            threads: 0,
-            unfinished: Slab::default(),
-        };
-        Arc::new(Self {
-            state: Mutex::new(state),
-            jobs,
-            max_threads,
-            keep_alive,
-            threads,
-        })
-    }
-
-    /// Queues a job. If it needs a new thread, `start_thread` must start one that calls `work`.
-    pub(crate) fn submit(
-        &self,
-        task: Runnable,
-        hold: Option<Hold>,
-        start_thread: &dyn Fn() -> io::Result<()>,
-    ) {
-        let site = task.site();
+impl Schedule for Pool {
+    fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
         let mut guard = self.state.lock();
         let state = &mut *guard;
-        let Some(sender) = &state.sender else {
-            drop(guard);
-            return task.cancel();
+        let Some((sender, start_thread)) = &state.open else {
+            return Err(task);
         };
-        if state.threads <= state.unfinished.len() && state.threads < self.max_threads {
+        if state.threads <= state.unfinished.entries.len() && state.threads < self.max_threads {
             match start_thread() {
                 Ok(()) => state.threads += 1,
                 // The threads that there are will get to it, and the next job tries again.
                 Err(_) if state.threads > 0 => {}
                 Err(error) => {
                     drop(guard);
-                    return task.fail(JoinError::no_thread(site, error));
+                    task.cancel(Cause::NoThread(error));
+                    return Ok(());
                 }
             }
         }
-        let key = state.unfinished.insert(site);
+        let key = state.unfinished.insert(task.site());
         // This cannot fail, as the pool holds the receiver.
-        let _ = sender.send(Job { task, key, hold });
+        let _ = sender.send((task, key));
+        Ok(())
+    }
+}
+
+impl Pool {
+    pub(crate) fn new(
+        threads: Threads,
+        max_threads: usize,
+        keep_alive: Duration,
+        start_thread: StartThread,
+    ) -> Self {
+        let (sender, jobs) = channel::unbounded();
+        let state = Mutex::new(State {
+            open: Some((sender, start_thread)),
+            threads: 0,
+            unfinished: Slab::default(),
+            observer: None,
+        });
+        Self {
+            state,
+            jobs,
+            max_threads,
+            keep_alive,
+            threads,
+        }
     }
 
     /// The life of one thread.
     pub(crate) fn work(&self) {
         loop {
             match self.jobs.recv_timeout(self.keep_alive) {
-                Ok(Job { task, key, hold }) => {
+                Ok((task, key)) => {
                     let _ = task.run();
-                    drop(hold);
-                    self.state.lock().unfinished.remove(key);
+                    self.finish(key);
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    // A job may have come since the timeout, and counted on this thread. `submit`
-                    // decides that under this same lock, so the numbers tell.
+                    // A job may have come since the timeout, and counted on this thread.
+                    // `schedule` decides that under this same lock, so the numbers tell.
                     let mut state = self.state.lock();
-                    if state.threads > state.unfinished.len() {
+                    if state.threads > state.unfinished.entries.len() {
                         state.threads -= 1;
                         return;
                     }
@@ -108,17 +109,38 @@ impl Pool {
         }
     }
 
-    /// Refuses new jobs and waits for the others. Gives the sites of those that miss the deadline;
-    /// of these, the ones that have not started never will.
-    pub(crate) fn close(&self, deadline: Option<Instant>) -> Vec<Site> {
-        self.state.lock().sender = None;
+    fn finish(&self, key: usize) {
+        let mut state = self.state.lock();
+        state.unfinished.remove(key);
+        let observer = state.observer.clone();
+        drop(state);
+        observer.inspect(|reactor| reactor.notify());
+    }
+
+    pub(crate) fn has_jobs(&self) -> bool {
+        !self.state.lock().unfinished.entries.is_empty()
+    }
+
+    /// From now on, the end of each job notifies `reactor`.
+    pub(crate) fn observe(&self, reactor: &Arc<Reactor>) {
+        self.state.lock().observer = Some(Arc::clone(reactor));
+    }
+
+    /// Refuses new jobs.
+    pub(crate) fn close(&self) {
+        self.state.lock().open = None;
+    }
+
+    /// Waits for the jobs of a closed pool. Gives the sites of those that miss the deadline; of
+    /// these, the ones that have not started never will.
+    pub(crate) fn join(&self, deadline: Option<Instant>) -> Vec<Site> {
         self.threads.join(deadline);
-        let left = self.state.lock().unfinished.values().copied().collect();
+        let unfinished = |state: &State| state.unfinished.entries.iter().map(|j| *j.1).collect();
+        let left = unfinished(&self.state.lock());
         // With no deadline, a job is left only if the caller is itself a job, and will get to it.
-        if deadline.is_some() {
-            while let Ok(job) = self.jobs.try_recv() {
-                job.task.cancel();
-            }
+        while let Some((task, key)) = deadline.and_then(|_| self.jobs.try_recv().ok()) {
+            task.cancel(Cause::Cancelled);
+            self.finish(key);
         }
         left
     }
@@ -127,28 +149,35 @@ impl Pool {
 #[cfg(all(test, not(unpolled_loom)))]
 mod tests {
     use std::panic::Location;
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
     use super::*;
-    use crate::{JoinHandle, Runtime, task};
+    use crate::block_on;
+    use crate::task::{self, JoinHandle, Scheduler};
 
     #[test]
     fn a_thread_that_fails_to_start_poisons_nothing() {
-        let runtime = Runtime::single_threaded().unwrap();
-        let pool = Pool::new(Threads::new(String::new(), None), 8, Duration::ZERO);
+        static STARTS: AtomicBool = AtomicBool::new(false);
+        let refusal = || io::ErrorKind::WouldBlock.into();
+        let start = Box::new(move || STARTS.load(Relaxed).then_some(()).ok_or_else(refusal));
+        let threads = Threads::new(String::new(), None);
+        let pool = Arc::new(Pool::new(threads, 8, Duration::ZERO, start));
+        let scheduler = Arc::new(Scheduler {
+            queue: pool.clone(),
+            owned: Mutex::default(),
+            on_failure: None,
+        });
         let submit = |starts: bool| -> JoinHandle<i32> {
-            let executor = Arc::clone(&runtime.handle().executor);
-            let (task, handle) = task::for_job(|| 7, executor, Location::caller());
-            let start = || starts.then_some(()).ok_or(io::ErrorKind::WouldBlock.into());
-            pool.submit(task, None, &start);
-            handle
+            STARTS.store(starts, Relaxed);
+            task::spawn(async { 7 }, Arc::clone(&scheduler), Location::caller())
         };
         // With no thread the job fails, and with one it queues.
-        assert!(runtime.block_on(submit(false)).unwrap_err().is_cancelled());
+        assert!(block_on(submit(false)).unwrap_err().is_cancelled());
         let jobs = [submit(true), submit(false)];
         assert_eq!(pool.state.lock().threads, 1);
         pool.work();
         for job in jobs {
-            assert_eq!(runtime.block_on(job).unwrap(), 7);
+            assert_eq!(block_on(job).unwrap(), 7);
         }
         assert_eq!(pool.state.lock().threads, 0);
     }

@@ -3,28 +3,29 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-use crate::trace::{self, Reason};
-use crate::util::sync::per_thread;
+use crate::probe::{self, Reason};
+use crate::util::sync::thread_local;
 
-/// The operations that succeed in one poll of a task.
-const OPERATIONS: u32 = 128;
+const OPERATIONS: i32 = 128;
+const MAX_REFUSALS: i32 = 1 << 16;
 
-per_thread! {
-    /// The operations tried in the current poll, or `None` outside one.
-    static TRIED: Cell<Option<u32>> = Cell::new(None);
+thread_local! {
+    /// The operations left in the current poll, or `None` outside one. It goes below zero to
+    /// count refusals.
+    pub(crate) static LEFT: Cell<Option<i32>> = const { Cell::new(None) };
 }
 
 /// Runs one poll of a task on a fresh budget.
 #[inline]
 pub(crate) fn with_fresh<T>(poll: impl FnOnce() -> T) -> T {
-    struct Restore(Option<u32>);
+    struct Restore(Option<i32>);
     impl Drop for Restore {
         #[inline]
         fn drop(&mut self) {
-            TRIED.with(|tried| tried.set(self.0));
+            LEFT.with(|left| left.set(self.0));
         }
     }
-    let _outer = Restore(TRIED.with(|tried| tried.replace(Some(0))));
+    let _outer = Restore(LEFT.with(|left| left.replace(Some(OPERATIONS))));
     poll()
 }
 
@@ -32,7 +33,11 @@ pub(crate) fn with_fresh<T>(poll: impl FnOnce() -> T) -> T {
 /// wakes the task and gives `Pending`. Outside a task it is always ready.
 ///
 /// Sockets and timers call this, so a stream that is always ready starves nobody. Call it in a
-/// future of your own that can be ready without end.
+/// future of your own that can be ready without end, and only when it has something to do.
+///
+/// The refusals last until the poll ends, so a `select` cannot go on with another branch. The one
+/// exception is a poll that is refused 65,536 times: that is taken for another crate's `block_on`
+/// inside the task, which would spin for ever, and is granted as many operations.
 ///
 /// ```
 /// use std::future::poll_fn;
@@ -48,15 +53,11 @@ pub(crate) fn with_fresh<T>(poll: impl FnOnce() -> T) -> T {
 /// ```
 #[inline]
 pub fn poll_budget(cx: &mut Context<'_>) -> Poll<()> {
-    let Some(tried) = TRIED.with(Cell::get) else {
-        return Poll::Ready(());
-    };
-    // Refusals last, so that a `select` cannot carry on with its other branch. They do not last
-    // for ever, or another crate's `block_on` inside this task would spin.
-    TRIED.with(|cell| cell.set(Some((tried + 1) % (2 * OPERATIONS))));
-    if tried < OPERATIONS {
+    let spend = |n: i32| if n > -MAX_REFUSALS { n - 1 } else { -n };
+    let before = LEFT.with(|left| left.replace(left.get().map(spend)));
+    if before.is_none_or(|left| left > 0) {
         return Poll::Ready(());
     }
-    trace::because(Reason::Budget, || cx.waker().wake_by_ref());
+    probe::because(Reason::Budget, || cx.waker().wake_by_ref());
     Poll::Pending
 }

@@ -42,11 +42,15 @@
 
 mod blocking;
 mod budget;
+mod context;
 mod executor;
 pub mod future;
 pub mod net;
+#[cfg_attr(not(feature = "trace"), path = "probe/off.rs")]
+mod probe;
 mod reactor;
 mod runtime;
+mod spawn;
 mod task;
 pub mod time;
 mod util;
@@ -55,21 +59,19 @@ mod yield_now;
 #[cfg(feature = "tds")]
 pub mod tds;
 
-#[cfg(feature = "trace")]
+#[cfg_attr(not(feature = "trace"), path = "trace/off.rs")]
 pub mod trace;
-#[cfg(not(feature = "trace"))]
-#[path = "trace/off.rs"]
-mod trace;
 
 #[cfg(unpolled_loom)]
 #[path = "../models/mod.rs"]
 mod models;
 
 pub use budget::poll_budget;
-pub use executor::Tick;
+pub use executor::host::Tick;
 pub use runtime::{
-    Builder, Handle, Leftovers, Runtime, block_on, spawn, spawn_blocking, spawn_local,
+    Builder, EnterGuard, Handle, Leftovers, Runtime, block_on, spawn_blocking, spawn_local,
 };
+pub use spawn::spawn;
 pub use task::{JoinError, JoinHandle};
 pub use yield_now::{YieldNow, yield_now};
 

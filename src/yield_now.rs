@@ -3,9 +3,9 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::trace::{self, Reason};
+use crate::probe::{self, Reason};
 
-/// Sends the current task to the back of the run queue, so that others get a turn.
+/// Sends the current task to the back of the run queue, so that others can run.
 ///
 /// Nothing preempts a task. A long computation that yields every millisecond or so keeps timers
 /// and sockets served; one that cannot belongs in [`spawn_blocking`](crate::spawn_blocking).
@@ -39,7 +39,7 @@ impl Future for YieldNow {
         }
         self.yielded = true;
         // Whoever returns Pending must see to a wake. Nothing else will, so do it now.
-        trace::because(Reason::YieldNow, || cx.waker().wake_by_ref());
+        probe::because(Reason::YieldNow, || cx.waker().wake_by_ref());
         Poll::Pending
     }
 }

@@ -1,41 +1,32 @@
 //! The queue through which tasks reach an executor from other threads.
 
-use std::sync::PoisonError;
-
 use crate::task::Runnable;
-use crate::util::sync::RwLock;
-use crate::util::sync::channel::{self, Receiver, Sender};
+use crate::util::sync::{RwLock, channel};
 
 pub(super) struct Injector {
     /// `None` once closed. A push holds the lock while it sends, so each task either is in the
     /// channel before shutdown drains it, or is refused.
-    sender: RwLock<Option<Sender<Runnable>>>,
-    receiver: Receiver<Runnable>,
+    sender: RwLock<Option<channel::Sender<Runnable>>>,
+    receiver: channel::Receiver<Runnable>,
 }
 
 impl Injector {
     pub(super) fn new() -> Self {
         let (sender, receiver) = channel::unbounded();
-        Self {
-            sender: RwLock::new(Some(sender)),
-            receiver,
-        }
+        let sender = RwLock::new(Some(sender));
+        Self { sender, receiver }
     }
 
     pub(super) fn push(&self, task: Runnable) -> Result<(), Runnable> {
-        match &*self.sender.read().unwrap_or_else(PoisonError::into_inner) {
-            Some(sender) => sender.send(task).map_err(|refused| refused.0),
-            None => Err(task),
+        match self.sender.read().as_deref() {
+            Ok(Some(sender)) => sender.send(task).map_err(|refused| refused.0),
+            _ => Err(task),
         }
-    }
-
-    pub(super) fn pop(&self) -> Option<Runnable> {
-        self.receiver.try_recv().ok()
     }
 
     /// Takes one of `among` equal shares of the tasks that are here now.
     pub(super) fn share(&self, among: usize) -> impl Iterator<Item = Runnable> {
-        (0..self.receiver.len().div_ceil(among)).map_while(|_| self.pop())
+        (0..self.receiver.len().div_ceil(among)).map_while(|_| self.receiver.try_recv().ok())
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -43,9 +34,6 @@ impl Injector {
     }
 
     pub(super) fn close(&self) {
-        self.sender
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
+        let _ = self.sender.write().map(|mut sender| sender.take());
     }
 }

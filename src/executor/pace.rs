@@ -1,69 +1,66 @@
-//! How often a busy executor looks up from its queue, at timers, sockets and other threads.
+//! How often a busy executor checks its timers, its sockets and the injector.
 //!
 //! A poll can take ten nanoseconds or ten milliseconds, so no fixed count will do. Reading the clock
 //! costs two short polls and asking the poller hundreds, but after a long poll both are overdue.
-//! So the executor looks once per round of its queue, and skips rounds only while they are quick.
+//! So the executor checks once per round of its queue, and skips rounds only while they are quick.
 
 use std::time::{Duration, Instant};
 
-use crate::reactor::{Reactor, Wakers};
-use crate::util::sync::real_now;
+use crate::util::sync::RealTime;
 
-/// The most polls between two looks.
-const POLLS_PER_LOOK: usize = 64;
-/// Looks that come closer together than this are spaced out.
+/// The most polls between two checks.
+const POLLS_PER_CHECK: usize = 64;
+/// Checks that come closer together than this are spaced out.
 const QUICK: Duration = Duration::from_micros(20);
-/// A look asks the poller if this many polls, or this much time, have passed since it last did.
-const POLLS_PER_TURN: usize = 512 - POLLS_PER_LOOK;
-const TIME_PER_TURN: Duration = Duration::from_micros(250);
+/// A check includes the sockets if this many polls, or this much time, have passed since one did.
+const POLLS_PER_IO: usize = 512 - POLLS_PER_CHECK;
+const TIME_PER_IO: Duration = Duration::from_micros(250);
 
 pub(super) struct Pace {
-    polls_to_look: usize,
-    rounds_per_look: usize,
-    last_look: Instant,
-    polls_since_turn: usize,
-    last_turn: Instant,
+    polls_left: usize,
+    rounds_per_check: usize,
+    last_check: Instant,
+    polls_since_io: usize,
+    last_io: Instant,
 }
 
 impl Pace {
     /// The pace of an executor that has just been in the poller.
     pub(super) fn new() -> Self {
-        let now = real_now();
+        let now = RealTime::now();
         Self {
-            polls_to_look: 1,
-            rounds_per_look: 1,
-            last_look: now,
-            polls_since_turn: 0,
-            last_turn: now,
+            polls_left: 1,
+            rounds_per_check: 1,
+            last_check: now,
+            polls_since_io: 0,
+            last_io: now,
         }
     }
 
-    /// Counts a poll. If true, the caller must [`look`](Self::look), then [`plan`](Self::plan).
+    /// Counts a poll. If true, the caller must call the next two, and check in between.
     #[inline]
     pub(super) fn is_due(&mut self) -> bool {
-        self.polls_to_look -= 1;
-        self.polls_to_look == 0
+        self.polls_left -= 1;
+        self.polls_left == 0
     }
 
-    /// Wakes the tasks whose timers and sockets are ready.
-    pub(super) fn look(&mut self, reactor: &Reactor, wakers: &mut Wakers) {
-        let now = real_now();
-        self.rounds_per_look = match now < self.last_look + QUICK {
-            true => POLLS_PER_LOOK.min(self.rounds_per_look * 2),
+    pub(super) fn sockets_are_due(&mut self) -> bool {
+        let now = RealTime::now();
+        self.rounds_per_check = match now < self.last_check + QUICK {
+            true => POLLS_PER_CHECK.min(self.rounds_per_check * 2),
             false => 1,
         };
-        self.last_look = now;
-        if self.polls_since_turn >= POLLS_PER_TURN || now >= self.last_turn + TIME_PER_TURN {
-            reactor.check_sockets(wakers);
-            (self.polls_since_turn, self.last_turn) = (0, now);
+        self.last_check = now;
+        let due = self.polls_since_io >= POLLS_PER_IO || now >= self.last_io + TIME_PER_IO;
+        if due {
+            (self.polls_since_io, self.last_io) = (0, now);
         }
-        reactor.check_timers(now, wakers);
-        wakers.wake_all();
+        due
     }
 
-    /// Sets the next look, given the tasks in the queue. A round is those and the one in hand.
+    /// Sets the next check, given the tasks in the queue. A round is those and the one in hand.
     pub(super) fn plan(&mut self, queued: usize) {
-        self.polls_to_look = POLLS_PER_LOOK.min((queued + 1) * self.rounds_per_look);
-        self.polls_since_turn += self.polls_to_look;
+        self.polls_left = POLLS_PER_CHECK.min((queued + 1) * self.rounds_per_check);
+        self.polls_since_io += self.polls_left;
     }
 }

@@ -1,83 +1,108 @@
-//! One worker's run queue, from which the others may steal.
+//! The single-threaded executor's run queue.
 //!
-//! It is a `VecDeque` behind a lock that is seldom contended. Every task in it can be stolen: there
-//! is no private slot in which one could be stranded behind a long poll.
+//! While the executor runs, the queue is in a thread-local, so a wake on that thread needs no
+//! lock. A wake on any other thread goes through the injector, and unparks the executor.
 
-use std::collections::VecDeque;
+use std::{cell::Cell, cell::RefCell, collections::VecDeque, mem::ManuallyDrop, ptr, sync::Arc};
 
-use crate::task::{Runnable, Site};
-use crate::util::sync::Mutex;
+use super::injector::Injector;
+use crate::task::{Runnable, Schedule};
+use crate::util::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst, fence};
+use crate::{reactor::Reactor, util::slab::KEPT_CAPACITY, util::sync::thread_local};
 
-/// An idle queue gives back the memory that a burst of more tasks than this took.
-pub(super) const KEPT_CAPACITY: usize = 16 * 1024;
-
-/// Aligned so that two workers' queues never share a cache line.
-#[derive(Default)]
-#[repr(align(128))]
-pub(super) struct Queue(Mutex<Inner>);
-
-#[derive(Default)]
-struct Inner {
-    tasks: VecDeque<Runnable>,
-    /// How many turns the owner has begun, which shows a thief whether it is held up.
-    turns: u32,
-    /// The task that the owner is polling, for a shutdown that gives up on it.
-    running: Option<Site>,
+/// The part of the queue that every thread can reach.
+pub(crate) struct Shared {
+    pub(super) injector: Injector,
+    /// The executor is asleep, or about to be, or is not running.
+    pub(super) parked: AtomicBool,
+    pub(super) reactor: Arc<Reactor>,
 }
 
-impl Queue {
-    /// Gives the new length.
-    #[inline]
-    pub(super) fn push(&self, task: Runnable) -> usize {
-        let mut inner = self.0.lock();
-        inner.tasks.push_back(task);
-        inner.tasks.len()
-    }
+thread_local! {
+    /// Whose queue `TASKS` is.
+    static OWNER: Cell<*const Shared> = const { Cell::new(ptr::null()) };
+    /// Empty unless an executor runs, so it needs no destructor, nor each access a test for one.
+    static TASKS: ManuallyDrop<RefCell<VecDeque<Runnable>>> =
+        const { ManuallyDrop::new(RefCell::new(VecDeque::new())) };
+}
 
-    /// Moves `tasks` here, and gives the new length.
-    pub(super) fn append(&self, tasks: &mut Vec<Runnable>) -> usize {
-        let mut inner = self.0.lock();
-        inner.tasks.extend(tasks.drain(..));
-        inner.tasks.len()
-    }
-
-    /// Puts back the task that has just yielded, if any, and takes the next.
-    #[inline]
-    pub(super) fn next(&self, yielded: Option<Runnable>) -> Option<Runnable> {
-        let mut inner = self.0.lock();
-        if let Some(task) = yielded {
-            inner.tasks.push_back(task);
+impl Schedule for Shared {
+    fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
+        if self.is_running_here() {
+            push(task);
+            return Ok(());
         }
-        let next = inner.tasks.pop_front();
-        inner.turns = inner.turns.wrapping_add(1);
-        inner.running = next.as_ref().map(|task| task.site());
-        next
+        self.injector.push(task).map(|()| self.unpark())
+    }
+}
+
+impl Shared {
+    pub(crate) fn is_running_here(&self) -> bool {
+        ptr::eq(OWNER.with(Cell::get), self)
     }
 
-    /// Moves the older half to `loot`. A lone task is left, unless `even_one`.
-    pub(super) fn steal(&self, even_one: bool, loot: &mut Vec<Runnable>) {
-        let mut inner = self.0.lock();
-        let half = (inner.tasks.len() + usize::from(even_one)) / 2;
-        loot.extend(inner.tasks.drain(..half));
+    /// Call it after leaving work. It makes the system call only if the executor sleeps.
+    pub(super) fn unpark(&self) {
+        fence(SeqCst);
+        if self.parked.load(Relaxed) && self.parked.swap(false, Relaxed) {
+            self.reactor.notify();
+        }
+    }
+}
+
+#[inline]
+pub(super) fn push(task: Runnable) {
+    TASKS.with(|tasks| tasks.borrow_mut().push_back(task));
+}
+
+#[inline]
+pub(super) fn pop() -> Option<Runnable> {
+    TASKS.with(|tasks| tasks.borrow_mut().pop_front())
+}
+
+#[inline]
+pub(super) fn len() -> usize {
+    TASKS.with(|tasks| tasks.borrow().len())
+}
+
+/// Keeps a queue in this thread's thread-locals, and swaps it back out when dropped.
+pub(super) struct Entered<'a> {
+    pub(super) shared: &'a Arc<Shared>,
+    /// Meanwhile these two hold what was there before: a task of one runtime may tick another.
+    tasks: &'a mut VecDeque<Runnable>,
+    owner: *const Shared,
+}
+
+impl<'a> Entered<'a> {
+    pub(super) fn new(shared: &'a Arc<Shared>, tasks: &'a mut VecDeque<Runnable>) -> Self {
+        TASKS.with(|local| std::mem::swap(tasks, &mut local.borrow_mut()));
+        Self {
+            shared,
+            tasks,
+            owner: OWNER.with(|owner| owner.replace(Arc::as_ptr(shared))),
+        }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.0.lock().tasks.len()
+    /// False if work has come after all. The sleeper says that it is parked, then looks for work;
+    /// a waker leaves work, then looks at `parked`. With a fence in the middle of each, at least
+    /// one of them sees the other, so no wake is lost.
+    pub(super) fn announce_sleep(&self) -> bool {
+        TASKS.with(|tasks| tasks.borrow_mut().shrink_to(KEPT_CAPACITY));
+        self.shared.parked.store(true, Relaxed);
+        fence(SeqCst);
+        self.shared.injector.is_empty()
     }
 
-    pub(super) fn turns(&self) -> u32 {
-        self.0.lock().turns
+    /// Says that the executor is awake, and queues what other threads have woken.
+    pub(super) fn take_injected(&self) {
+        self.shared.parked.store(false, Relaxed);
+        self.shared.injector.share(1).for_each(push);
     }
+}
 
-    pub(super) fn running(&self) -> Option<Site> {
-        self.0.lock().running
-    }
-
-    pub(super) fn shrink(&self) {
-        self.0.lock().tasks.shrink_to(KEPT_CAPACITY);
-    }
-
-    pub(super) fn drain(&self) -> VecDeque<Runnable> {
-        std::mem::take(&mut self.0.lock().tasks)
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        TASKS.with(|local| std::mem::swap(self.tasks, &mut local.borrow_mut()));
+        OWNER.with(|owner| owner.set(self.owner));
     }
 }

@@ -1,21 +1,20 @@
-//! The adapter that makes a non-blocking socket async.
+//! The adapter that makes a socket async.
 
-use std::fmt;
-use std::future::poll_fn;
-use std::io::{self, IoSlice, Read, Write};
-use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::{io, sync::Arc};
 
-use futures_io::{AsyncRead, AsyncWrite};
+use polling::AsSource;
 
-use crate::reactor::{AsSource, Direction, Registration};
-use crate::runtime::context;
+use crate::context;
+use crate::reactor::{Direction, Registration};
 
-/// Makes any non-blocking socket async, and on Unix any pipe: whatever is `AsFd` on Unix, or
+/// Makes any socket async, and on Unix any pipe: whatever is `AsFd` on Unix, or
 /// `AsSocket` on Windows.
 ///
-/// Every operation takes `&self`, so one task can read while another writes.
+/// Every operation takes `&self`, so one task can read while another writes. It has the traits of
+/// `futures-io` where `&T` has those of `std::io`. A child process's output cannot be read through
+/// a shared reference, so its adapter dereferences to an `AsyncRead` instead: call the methods on
+/// it as usual, and pass `Pin::new(output)` to whatever wants the trait.
 ///
 /// ```
 /// use std::net::UdpSocket;
@@ -23,7 +22,6 @@ use crate::runtime::context;
 ///
 /// unpolled::block_on(async {
 ///     let socket = UdpSocket::bind("127.0.0.1:0")?;
-///     socket.set_nonblocking(true)?;
 ///     let itself = socket.local_addr()?;
 ///     let socket = Async::new(socket)?;
 ///
@@ -38,41 +36,17 @@ use crate::runtime::context;
 pub struct Async<T: AsSource>(pub(super) Registration<T>);
 
 impl<T: AsSource> Async<T> {
-    /// Registers `io` with the current runtime. It must be in non-blocking mode already.
+    /// Registers `io` with the current runtime, and puts it in non-blocking mode.
     ///
     /// # Errors
     ///
     /// If there is no current runtime, or the system cannot poll `io`, as with a regular file.
     pub fn new(io: T) -> io::Result<Self> {
-        let reactor = context::with(|handle| Arc::clone(handle.reactor()));
+        let reactor = context::with(|core| Arc::clone(&core.timers.reactor));
         let reactor = reactor.ok_or_else(|| io::Error::other(context::missing("a socket")))?;
-        Registration::new(io, reactor).map(Self)
-    }
-
-    /// The socket, for the calls that never wait.
-    pub fn get_ref(&self) -> &T {
-        self.0.io()
-    }
-
-    /// Takes the socket out of its runtime. It stays non-blocking.
-    pub fn into_inner(self) -> T {
-        self.0.into_io()
-    }
-
-    /// Tries `operation` each time the socket may be readable, until it does not give `WouldBlock`.
-    pub async fn read_with<R>(
-        &self,
-        mut operation: impl FnMut(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        poll_fn(|cx| self.poll_read_with(cx, &mut operation)).await
-    }
-
-    /// Tries `operation` each time the socket may be writable, until it does not give `WouldBlock`.
-    pub async fn write_with<R>(
-        &self,
-        mut operation: impl FnMut(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        poll_fn(|cx| self.poll_write_with(cx, &mut operation)).await
+        let registration = Registration::new(io, reactor)?;
+        socket2::SockRef::from(&registration.io().source()).set_nonblocking(true)?;
+        Ok(Self(registration))
     }
 
     /// [`read_with`](Self::read_with), for a hand-written future.
@@ -93,59 +67,3 @@ impl<T: AsSource> Async<T> {
         self.0.poll_io(Direction::Write, cx, operation, |_| false)
     }
 }
-
-impl<T: AsSource + fmt::Debug> fmt::Debug for Async<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Async").field(self.get_ref()).finish()
-    }
-}
-
-/// Implements the I/O traits for an owned and for a borrowed adapter alike.
-macro_rules! stream_traits {
-    ($adapter:ty) => {
-        impl<T: AsSource> AsyncRead for $adapter
-        where
-            for<'a> &'a T: Read,
-        {
-            fn poll_read(
-                self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buffer: &mut [u8],
-            ) -> Poll<io::Result<usize>> {
-                self.poll_read_with(cx, |mut io| io.read(buffer))
-            }
-        }
-
-        /// Closing only flushes: the descriptor is closed by dropping it.
-        impl<T: AsSource> AsyncWrite for $adapter
-        where
-            for<'a> &'a T: Write,
-        {
-            fn poll_write(
-                self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                bytes: &[u8],
-            ) -> Poll<io::Result<usize>> {
-                self.poll_write_with(cx, |mut io| io.write(bytes))
-            }
-
-            fn poll_write_vectored(
-                self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                slices: &[IoSlice<'_>],
-            ) -> Poll<io::Result<usize>> {
-                self.poll_write_with(cx, |mut io| io.write_vectored(slices))
-            }
-
-            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.poll_write_with(cx, |mut io| io.flush())
-            }
-
-            fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.poll_flush(cx)
-            }
-        }
-    };
-}
-stream_traits!(Async<T>);
-stream_traits!(&Async<T>);

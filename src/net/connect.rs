@@ -5,7 +5,10 @@ use std::net::{self, SocketAddr};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::{Async, Lookup, TcpStream, new_socket, no_address};
+use super::adapter::Async;
+use super::address::{Lookup, ToAddress, lookup};
+use super::socket::{new_socket, no_address};
+use super::stream::TcpStream;
 
 /// The future of [`TcpStream::connect`].
 #[derive(Debug)]
@@ -17,10 +20,15 @@ pub struct Connect {
     attempt: Option<Async<net::TcpStream>>,
 }
 
-impl Connect {
-    pub(super) fn new(lookup: Lookup) -> Self {
-        Self {
-            lookup: Some(lookup),
+impl TcpStream {
+    /// Connects to each of the addresses in turn, until one answers.
+    ///
+    /// # Errors
+    ///
+    /// The error of the last address; or if there is no current runtime.
+    pub fn connect(address: impl ToAddress) -> Connect {
+        Connect {
+            lookup: Some(lookup(address)),
             untried: Default::default(),
             attempt: None,
         }

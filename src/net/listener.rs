@@ -3,7 +3,10 @@
 use std::io;
 use std::net::{self, SocketAddr};
 
-use super::{Async, TcpStream, ToAddress, lend_descriptor, lookup, new_socket, no_address};
+use super::adapter::Async;
+use super::address::{ToAddress, lookup};
+use super::socket::{lend_descriptor, new_socket, no_address};
+use super::stream::TcpStream;
 
 /// Accepts TCP connections. The [module](super) has an example.
 #[derive(Debug)]
@@ -28,7 +31,6 @@ impl TcpListener {
 
     /// Moves a listener of `std` to the current runtime.
     pub fn from_std(listener: net::TcpListener) -> io::Result<Self> {
-        listener.set_nonblocking(true)?;
         Async::new(listener).map(Self)
     }
 

@@ -1,13 +1,14 @@
 //! A TCP connection.
 
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::net::{self, Shutdown, SocketAddr};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_io::{AsyncRead, AsyncWrite};
 
-use super::{Async, Connect, ToAddress, lend_descriptor, lookup};
+use super::adapter::Async;
+use super::socket::lend_descriptor;
 use crate::reactor::Direction;
 
 /// A TCP connection. The [module](super) has an example.
@@ -18,22 +19,13 @@ pub struct TcpStream(Async<net::TcpStream>);
 
 impl TcpStream {
     pub(super) fn new(socket: Async<net::TcpStream>) -> Self {
-        socket.0.watch_for_hangup();
+        #[cfg(all(target_os = "linux", not(unpolled_loom)))]
+        socket.0.report_hangup();
         Self(socket)
-    }
-
-    /// Connects to each of the addresses in turn, until one answers.
-    ///
-    /// # Errors
-    ///
-    /// The error of the last address; or if there is no current runtime.
-    pub fn connect(address: impl ToAddress) -> Connect {
-        Connect::new(lookup(address))
     }
 
     /// Moves a stream of `std` to the current runtime.
     pub fn from_std(stream: net::TcpStream) -> io::Result<Self> {
-        stream.set_nonblocking(true)?;
         Async::new(stream).map(Self::new)
     }
 
@@ -114,7 +106,8 @@ macro_rules! stream_traits {
                 cx: &mut Context<'_>,
                 slices: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
-                Pin::new(&mut &self.0).poll_write_vectored(cx, slices)
+                self.0
+                    .poll_write_with(cx, |socket| send_vectored(socket, slices))
             }
 
             fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -122,10 +115,30 @@ macro_rules! stream_traits {
             }
 
             fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-                Poll::Ready(self.shutdown(Shutdown::Write))
+                Poll::Ready(match self.shutdown(Shutdown::Write) {
+                    // The peer has reset the connection, which is as closed as it can be.
+                    Err(error) if is_reset(error.kind()) => Ok(()),
+                    result => result,
+                })
             }
         }
     };
 }
 stream_traits!(TcpStream);
 stream_traits!(&TcpStream);
+
+fn is_reset(kind: ErrorKind) -> bool {
+    use ErrorKind::{ConnectionAborted, ConnectionReset, NotConnected};
+    matches!(kind, NotConnected | ConnectionReset | ConnectionAborted)
+}
+
+/// `std` would use `writev`, which raises SIGPIPE if the peer has gone.
+fn send_vectored(socket: &net::TcpStream, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+    #[cfg(all(unix, not(target_vendor = "apple")))]
+    const FLAGS: i32 = libc::MSG_NOSIGNAL;
+    // Apple's sockets are made with `SO_NOSIGPIPE`, and Windows has no such signal.
+    #[cfg(not(all(unix, not(target_vendor = "apple"))))]
+    const FLAGS: i32 = 0;
+    let slices = &slices[..slices.len().min(1024)]; // more is an error
+    socket2::SockRef::from(socket).send_vectored_with_flags(slices, FLAGS)
+}

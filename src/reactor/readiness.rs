@@ -1,18 +1,17 @@
 //! What is known of one socket's readiness, and who waits for it. There is no I/O here.
 
-use std::io;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use polling::Event;
 
-use super::Wakers;
-use crate::trace::{self, Reason};
-use crate::util::sync::real_now;
+use super::wakers::Wakers;
+use crate::probe::{self, Reason};
+use crate::util::sync::RealTime;
 
-/// So many waiters in one direction are thinned out, but not more often than this.
-const CROWD: usize = 64;
-const THINNING: Duration = Duration::from_secs(1);
+/// So many waiters in one direction are pruned, but not more often than this.
+const MANY_WAITERS: usize = 64;
+const PRUNING_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Direction {
@@ -20,132 +19,80 @@ pub(crate) enum Direction {
     Write,
 }
 
-/// How many events a direction had seen when an operation began.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Stamp(u32);
-
+/// A new socket counts as ready: trying costs less than asking.
 #[derive(Default)]
-struct Side {
-    /// An operation gave `WouldBlock`, and no event has come since it began.
-    blocked: bool,
-    events: Stamp,
-    waiters: Vec<Waker>,
+pub(crate) struct Readiness {
+    /// By `Direction`.
+    pub(super) sides: [Side; 2],
+    /// Whether a read that does not fill its buffer is as good as `WouldBlock`. It is not if the
+    /// end of the stream may have come with the data, as no further event would tell of it.
+    pub(super) trusts_short_reads: bool,
+    pub(super) closed: bool,
+    pub(super) descriptor: u64,
+    pruned: Option<Instant>,
 }
 
-pub(super) struct Readiness {
-    sides: [Side; 2],
-    /// Whether the reactor will hear of a hangup, and has not yet. See `hangups.rs`.
-    pub(super) trusts_short_reads: bool,
-    thinned: Option<Instant>,
-    closed: bool,
-    descriptor: u64,
+#[derive(Default)]
+pub(super) struct Side {
+    /// An operation gave `WouldBlock`, and no event has come since it began.
+    blocked: bool,
+    /// How many events have come.
+    events: u32,
+    pub(super) waiters: Vec<Waker>,
 }
 
 impl Readiness {
-    /// A new socket counts as ready: trying costs less than asking.
-    pub(super) fn new(descriptor: u64) -> Self {
-        Self {
-            sides: Default::default(),
-            trusts_short_reads: false,
-            thinned: None,
-            closed: false,
-            descriptor,
-        }
-    }
-
-    /// Ready if an operation is worth trying. The caller holds a lock, which `deliver` needs too,
-    /// so no event can slip in between the look at `blocked` and the storing of the waker.
-    pub(super) fn poll(&mut self, direction: Direction, waker: &Waker) -> Poll<io::Result<Stamp>> {
-        if self.closed {
-            return Poll::Ready(Err(shut_down()));
-        }
+    /// Ready, with the count of events, if an operation is worth trying. The caller holds a lock
+    /// that `deliver` needs too, so no event slips in between the test and the storing of the waker.
+    pub(super) fn poll(&mut self, direction: Direction, waker: &Waker) -> Poll<u32> {
         let side = &mut self.sides[direction as usize];
         if !side.blocked {
-            return Poll::Ready(Ok(side.events));
+            return Poll::Ready(side.events);
         }
-        match side.waiters.last() {
-            Some(last) if last.will_wake(waker) => {}
-            Some(_) => side.waiters.push(waker.clone()),
-            None => {
-                side.waiters.reserve_exact(1); // there is seldom a second
-                side.waiters.push(waker.clone());
-            }
+        if !side.waiters.last().is_some_and(|old| old.will_wake(waker)) {
+            side.waiters.push(probe::keep(waker));
         }
-        trace::waits_for(self.reason(direction));
+        probe::waits_for(self.reason(direction));
         Poll::Pending
-    }
-
-    /// A future that gives up leaves its waker behind, and on a quiet socket those would pile up.
-    /// So a crowd is woken now and then, and only those who still wait come back.
-    pub(super) fn thin_out(&mut self, direction: Direction, wakers: &mut Wakers) {
-        let reason = self.reason(direction);
-        let waiters = &mut self.sides[direction as usize].waiters;
-        if waiters.len() >= CROWD && self.thinned.is_none_or(|at| real_now() >= at + THINNING) {
-            self.thinned = Some(real_now());
-            wakers.add(waiters, reason);
-        }
     }
 
     /// Notes a `WouldBlock`. If an event came while the system call ran, the answer is stale; and
     /// as an edge is reported only once, believing it would leave the task asleep for ever.
-    pub(super) fn would_block(&mut self, direction: Direction, began: Stamp) {
+    pub(super) fn would_block(&mut self, direction: Direction, events_before: u32) {
         let side = &mut self.sides[direction as usize];
-        side.blocked |= side.events == began;
+        side.blocked |= side.events == events_before;
     }
 
-    /// Notes a read from a stream that did not fill its buffer.
-    pub(super) fn short_read(&mut self, began: Stamp) {
-        if self.trusts_short_reads {
-            self.would_block(Direction::Read, began);
-        }
-    }
-
-    pub(super) fn hang_up(&mut self, oneshot: bool, wakers: &mut Wakers) {
-        self.trusts_short_reads = false;
-        self.deliver(Event::readable(0), oneshot, wakers);
-    }
-
-    pub(super) fn deliver(&mut self, event: Event, oneshot: bool, wakers: &mut Wakers) {
-        let news = [
-            (Direction::Read, event.readable),
-            (Direction::Write, event.writable),
-        ];
-        for (direction, ready) in news {
-            let reason = self.reason(direction);
-            let side = &mut self.sides[direction as usize];
+    pub(super) fn deliver(&mut self, event: Event, trust: bool, wakers: &mut Wakers) {
+        self.trusts_short_reads = trust;
+        let directions = [Direction::Read, Direction::Write];
+        for (direction, ready) in directions.into_iter().zip([event.readable, event.writable]) {
             if ready {
-                side.blocked = false;
-                side.events.0 = side.events.0.wrapping_add(1);
-            }
-            // A oneshot event disarms both directions. Those who wait for the other one are woken
-            // too, so that they poll, which arms it again.
-            if ready || oneshot {
-                wakers.add(&mut side.waiters, reason);
+                let side = &mut self.sides[direction as usize];
+                (side.blocked, side.events) = (false, side.events.wrapping_add(1));
+                self.take_waiters(direction, wakers);
             }
         }
     }
 
-    /// The directions that someone waits for.
-    pub(super) fn interest(&self, key: usize) -> Event {
-        let [read, write] = &self.sides;
-        Event::new(key, !read.waiters.is_empty(), !write.waiters.is_empty())
-    }
-
-    pub(super) fn close(&mut self, wakers: &mut Wakers) {
-        self.closed = true;
-        for side in &mut self.sides {
-            wakers.add(&mut side.waiters, Reason::Shutdown);
+    /// A future that gives up leaves its waker behind, and on a quiet socket those would pile up.
+    /// So a long list is woken now and then, and only those who still wait come back.
+    pub(super) fn prune(&mut self, direction: Direction, wakers: &mut Wakers) {
+        let is_due = |last: Instant| RealTime::now() >= last + PRUNING_PERIOD;
+        let is_long = self.sides[direction as usize].waiters.len() >= MANY_WAITERS;
+        if is_long && self.pruned.is_none_or(is_due) {
+            self.pruned = Some(RealTime::now());
+            self.take_waiters(direction, wakers);
         }
     }
 
-    fn reason(&self, direction: Direction) -> Reason {
-        match direction {
-            Direction::Read => Reason::Readable(self.descriptor),
-            Direction::Write => Reason::Writable(self.descriptor),
-        }
+    fn take_waiters(&mut self, direction: Direction, wakers: &mut Wakers) {
+        let reason = self.reason(direction);
+        let waiters = self.sides[direction as usize].waiters.drain(..);
+        wakers.0.extend(waiters.map(|waker| (waker, reason)));
     }
-}
 
-pub(super) fn shut_down() -> io::Error {
-    io::Error::other("the runtime that this socket belongs to has shut down")
+    pub(super) fn reason(&self, direction: Direction) -> Reason {
+        [Reason::Readable, Reason::Writable][direction as usize](self.descriptor)
+    }
 }

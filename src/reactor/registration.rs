@@ -1,71 +1,27 @@
 //! A socket's place in the reactor, and the loop behind every read and write.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-pub(crate) use polling::AsSource;
-use polling::{Event, PollMode};
+use polling::{AsRawSource, AsSource, Event, PollMode};
 
-use super::readiness::{Direction, Readiness, shut_down};
-use super::{Reactor, Wakers};
-use crate::poll_budget;
-use crate::trace::{self, Reason};
-use crate::util::sync::Mutex;
+use super::readiness::{Direction, Readiness};
+use super::{sockets::Reactor, wakers::Wakers};
+use crate::{budget::poll_budget, probe, util::sync::Mutex};
+
+const SHUT_DOWN: &str = "the runtime that this socket belongs to has shut down";
 
 /// Owns the socket, so that it cannot be closed while the poller knows it.
 pub(crate) struct Registration<T: AsSource> {
     /// `None` only on the way out.
     io: Option<T>,
-    key: usize,
+    pub(super) key: usize,
     readiness: Arc<Mutex<Readiness>>,
-    reactor: Arc<Reactor>,
+    pub(super) reactor: Arc<Reactor>,
 }
 
 impl<T: AsSource> Registration<T> {
-    #[allow(unsafe_code)]
-    pub(crate) fn new(io: T, reactor: Arc<Reactor>) -> io::Result<Self> {
-        let raw = polling::AsRawSource::raw(&&io.source());
-        let readiness = Arc::new(Mutex::new(Readiness::new(raw as u64)));
-        let shared = Arc::clone(&readiness);
-        let key = reactor
-            .sources
-            .lock()
-            .as_mut()
-            .ok_or_else(shut_down)?
-            .insert(shared);
-        let (interest, mode) = match reactor.oneshot {
-            true => (Event::none(key), PollMode::Oneshot),
-            false => (Event::all(key), PollMode::Edge),
-        };
-        // SAFETY: the socket must be deleted from the poller before it is closed. It is only ever
-        // lent out by shared reference, and leaves through `deregister`, which deletes it.
-        if let Err(error) = unsafe { reactor.poller.add_with_mode(raw, interest, mode) } {
-            forget_source(&reactor, key);
-            return Err(error);
-        }
-        trace::registered(raw as u64);
-        Ok(Self {
-            io: Some(io),
-            key,
-            readiness,
-            reactor,
-        })
-    }
-
-    pub(crate) fn io(&self) -> &T {
-        self.io
-            .as_ref()
-            .expect("the socket is here until the registration goes")
-    }
-
-    /// Declares the socket a stream, which a short read has drained.
-    pub(crate) fn watch_for_hangup(&self) {
-        // Under the lock, or a hangup could be delivered first and then overwritten.
-        let mut readiness = self.readiness.lock();
-        readiness.trusts_short_reads = self.reactor.hangups.watch(self.io().source(), self.key);
-    }
-
     /// Tries `operation` until it gives something other than `WouldBlock`, or until the reactor
     /// holds the waker and will call it. `is_short_read` judges a success.
     pub(crate) fn poll_io<R>(
@@ -75,31 +31,20 @@ impl<T: AsSource> Registration<T> {
         mut operation: impl FnMut(&T) -> io::Result<R>,
         is_short_read: impl FnOnce(&R) -> bool,
     ) -> Poll<io::Result<R>> {
-        ready!(poll_budget(cx));
         loop {
-            let mut readiness = self.readiness.lock();
-            let Poll::Ready(began) = readiness.poll(direction, cx.waker())? else {
-                if self.reactor.oneshot {
-                    // Under the lock, or a reader and a writer could undo each other's interest.
-                    self.reactor
-                        .poller
-                        .modify(self.io().source(), readiness.interest(self.key))?;
-                }
-                let mut crowd = Wakers::default();
-                readiness.thin_out(direction, &mut crowd);
-                drop(readiness);
-                crowd.wake_all();
-                return Poll::Pending;
-            };
-            drop(readiness);
+            let events = ready!(self.poll_ready(direction, cx))?;
+            // Only now: a task that spent its budget on idle sockets would wake itself for ever.
+            ready!(poll_budget(cx));
             match operation(self.io()) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    self.readiness.lock().would_block(direction, began);
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    self.readiness.lock().would_block(direction, events);
                 }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 result => {
-                    if result.as_ref().is_ok_and(is_short_read) {
-                        self.readiness.lock().short_read(began);
+                    let short = result.as_ref().is_ok_and(is_short_read);
+                    let readiness = short.then(|| self.readiness.lock());
+                    if let Some(mut readiness) = readiness.filter(|r| r.trusts_short_reads) {
+                        readiness.would_block(direction, events); // saves the call that would say so
                     }
                     return Poll::Ready(result);
                 }
@@ -107,19 +52,60 @@ impl<T: AsSource> Registration<T> {
         }
     }
 
-    pub(crate) fn into_io(mut self) -> T {
-        self.deregister()
-            .expect("the socket is here until the registration goes")
+    fn poll_ready(&self, direction: Direction, cx: &mut Context<'_>) -> Poll<io::Result<u32>> {
+        let mut readiness = self.readiness.lock();
+        if readiness.closed {
+            return Poll::Ready(Err(io::Error::other(SHUT_DOWN)));
+        }
+        let polled = readiness.poll(direction, cx.waker());
+        if polled.is_pending() && self.reactor.mode == PollMode::Oneshot {
+            // Under the lock, or a reader and a writer could undo each other's interest.
+            let [read, write] = readiness.sides.each_ref().map(|s| !s.waiters.is_empty());
+            let interest = Event::new(self.key, read, write);
+            self.reactor.poller.modify(self.io().source(), interest)?;
+        }
+        let mut pruned = Wakers::default();
+        readiness.prune(direction, &mut pruned);
+        drop(readiness);
+        pruned.wake_all();
+        polled.map(Ok)
     }
 
-    fn deregister(&mut self) -> Option<T> {
+    #[allow(unsafe_code)]
+    pub(crate) fn new(io: T, reactor: Arc<Reactor>) -> io::Result<Self> {
+        let raw = (&io.source()).raw();
+        let readiness = Arc::new(Mutex::new(Readiness::default()));
+        readiness.lock().descriptor = raw as u64;
+        let inserted = (reactor.sockets.lock().as_mut()).map(|all| all.insert(readiness.clone()));
+        let key = inserted.ok_or_else(|| io::Error::other(SHUT_DOWN))?;
+        // Both directions in either mode: on Windows, a reset with no interest makes the poller spin.
+        let (poller, interest) = (&reactor.poller, Event::all(key));
+        // SAFETY: the socket must be deleted from the poller before it is closed. It is only ever
+        // lent out by shared reference, and leaves through `deregister`, which deletes it.
+        let added = unsafe { poller.add_with_mode(raw, interest, reactor.mode) };
+        let mut this = Self {
+            io: Some(io),
+            key,
+            readiness,
+            reactor,
+        };
+        // A failed `add` is deleted too, since on kqueue it may be half done; unless the
+        // descriptor was there already, and so is another registration's.
+        if (added.as_ref()).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
+            this.io = None;
+        }
+        added.inspect(|()| probe::registered(raw as u64))?;
+        Ok(this)
+    }
+
+    pub(crate) fn io(&self) -> &T {
+        self.io.as_ref().expect("the socket is registered")
+    }
+
+    pub(crate) fn deregister(&mut self) -> Option<T> {
         let io = self.io.take()?;
-        let raw = polling::AsRawSource::raw(&&io.source()) as u64;
-        trace::stops_waiting(Reason::Readable(raw));
-        trace::stops_waiting(Reason::Writable(raw));
         // This fails only if the poller no longer knows the socket.
         let _ = self.reactor.poller.delete(io.source());
-        forget_source(&self.reactor, self.key);
         Some(io)
     }
 }
@@ -127,12 +113,10 @@ impl<T: AsSource> Registration<T> {
 impl<T: AsSource> Drop for Registration<T> {
     fn drop(&mut self) {
         self.deregister();
-    }
-}
-
-/// The caller holds the readiness too, so no waker is dropped under the lock.
-fn forget_source(reactor: &Reactor, key: usize) {
-    if let Some(sources) = reactor.sources.lock().as_mut() {
-        sources.remove(key);
+        let descriptor = self.readiness.lock().descriptor;
+        probe::stops_waiting(probe::Reason::Readable(descriptor));
+        probe::stops_waiting(probe::Reason::Writable(descriptor));
+        // This holds the readiness too, so no waker is dropped under the lock.
+        (self.reactor.sockets.lock().as_mut()).map(|all| all.remove(self.key));
     }
 }

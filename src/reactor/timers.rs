@@ -4,189 +4,165 @@
 //! slot. The heap's entry goes stale, and stays until it reaches the top, or until most entries are
 //! stale and one pass removes them all.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
-use super::{Reactor, Wakers};
-use crate::trace::Reason;
-use crate::util::Slab;
+use super::{sockets::Reactor, wakers::Wakers};
+use crate::probe::{self, Reason};
+use crate::util::slab::{KEPT_CAPACITY, Slab};
+use crate::util::sync::{Mutex, RealTime};
 
 /// So few stale entries are not worth a pass.
 const STALE_ALLOWANCE: usize = 64;
 
-/// Names one timer. Slots are used again, and serial numbers are not.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key {
-    serial: u64,
-    slot: usize,
-}
+/// A clock that stands in for the real one.
+pub(crate) type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
 
-/// The wakers of the timers that have neither fired nor been cancelled.
-#[derive(Default)]
-struct Waiting(Slab<(u64, Waker)>);
+/// Names one timer, and sorts it with one comparison. From the top: 64 bits of its deadline in
+/// nanoseconds, 32 of a serial number that keeps equal deadlines in order, and 32 of its slot.
+type Key = u128;
 
-impl Waiting {
-    fn get(&mut self, key: Key) -> Option<&mut Waker> {
-        let (serial, waker) = self.0.get_mut(key.slot)?;
-        (*serial == key.serial).then_some(waker)
-    }
-
-    fn take(&mut self, key: Key) -> Option<Waker> {
-        self.get(key)?;
-        self.0.remove(key.slot).map(|(_, waker)| waker)
-    }
+/// The timers of one thread.
+pub(crate) struct Timers {
+    pub(super) queue: Mutex<Queue>,
+    pub(crate) clock: Option<Clock>,
+    pub(crate) reactor: Arc<Reactor>,
+    /// What deadlines are counted from.
+    epoch: Instant,
 }
 
 #[derive(Default)]
-pub(super) struct Timers {
-    heap: BinaryHeap<Reverse<(Instant, Key)>>,
-    waiting: Waiting,
-    next_serial: u64,
-    alarm: Alarm,
-    closed: bool,
-}
-
-/// When the thread that sleeps in the poller will be back by itself.
-#[derive(Default)]
-enum Alarm {
-    #[default]
-    NobodySleeps,
-    At(Instant),
-    Never,
-}
-
-impl Timers {
-    pub(super) fn next_deadline(&mut self) -> Option<Instant> {
-        while let Some(&Reverse((deadline, key))) = self.heap.peek() {
-            if self.waiting.get(key).is_some() {
-                return Some(deadline);
-            }
-            self.heap.pop();
-        }
-        None
-    }
-
-    pub(super) fn set_alarm(&mut self) -> Option<Instant> {
-        let next = self.next_deadline();
-        self.alarm = next.map_or(Alarm::Never, Alarm::At);
-        next
-    }
-
-    pub(super) fn clear_alarm(&mut self) {
-        self.alarm = Alarm::NobodySleeps;
-    }
-
-    pub(super) fn fire(&mut self, now: Instant, wakers: &mut Wakers) {
-        while self
-            .heap
-            .peek()
-            .is_some_and(|Reverse((deadline, _))| *deadline <= now)
-        {
-            self.pop(Reason::Timer, wakers);
-        }
-    }
-
-    pub(super) fn close(&mut self, wakers: &mut Wakers) {
-        self.closed = true;
-        while !self.heap.is_empty() {
-            self.pop(|_| Reason::Shutdown, wakers);
-        }
-    }
-
-    fn pop(&mut self, reason: fn(Instant) -> Reason, wakers: &mut Wakers) {
-        if let Some(Reverse((deadline, key))) = self.heap.pop() {
-            wakers.0.extend(
-                self.waiting
-                    .take(key)
-                    .map(|waker| (waker, reason(deadline))),
-            );
-        }
-    }
-
-    /// Also tells whether the sleeper must be interrupted. It set its alarm under this same lock,
-    /// so either it saw this timer, or this timer sees its alarm.
-    fn insert(&mut self, deadline: Instant, waker: Waker) -> (Key, bool) {
-        let serial = self.next_serial;
-        self.next_serial += 1;
-        let key = Key {
-            serial,
-            slot: self.waiting.0.insert((serial, waker)),
-        };
-        self.heap.push(Reverse((deadline, key)));
-        let oversleeps = match self.alarm {
-            Alarm::NobodySleeps => false,
-            Alarm::At(alarm) => deadline < alarm,
-            Alarm::Never => true,
-        };
-        if oversleeps {
-            self.clear_alarm();
-        }
-        (key, oversleeps)
-    }
-
-    fn cancel(&mut self, key: Key) -> Option<Waker> {
-        let waker = self.waiting.take(key)?;
-        if self.heap.len() > STALE_ALLOWANCE + 8 * self.waiting.0.len() {
-            self.heap
-                .retain(|&Reverse((_, key))| self.waiting.get(key).is_some());
-        }
-        Some(waker)
-    }
+pub(super) struct Queue {
+    heap: BinaryHeap<Reverse<Key>>,
+    /// The timers that have neither fired nor been cancelled.
+    pub(super) waiting: Slab<(Key, Waker)>,
+    serial: u32,
+    /// When the thread that sleeps in the poller will be back by itself. Zero if none does.
+    alarm: u64,
+    pub(super) closed: bool,
 }
 
 /// One registered deadline. Dropping it cancels it.
 pub(crate) struct Timer {
-    reactor: Arc<Reactor>,
+    pub(crate) timers: Arc<Timers>,
     key: Key,
 }
 
-impl Timer {
+impl Timers {
+    pub(crate) fn new(reactor: Arc<Reactor>, clock: Option<Clock>) -> Self {
+        Self {
+            queue: Mutex::default(),
+            epoch: clock.as_ref().map_or_else(RealTime::now, |now| now()),
+            clock,
+            reactor,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Instant {
+        self.clock.as_ref().map_or_else(RealTime::now, |now| now())
+    }
+
     /// `None` if the runtime has shut down.
-    pub(crate) fn new(reactor: &Arc<Reactor>, deadline: Instant, waker: &Waker) -> Option<Self> {
-        let waker = waker.clone();
-        let mut timers = reactor.timers.lock();
-        if timers.closed {
-            return None;
+    pub(crate) fn insert(self: &Arc<Self>, deadline: Instant, waker: &Waker) -> Option<Timer> {
+        let (deadline, waker) = (self.to_nanos(deadline), probe::keep(waker));
+        let mut queue = Some(self.queue.lock()).filter(|queue| !queue.closed)?;
+        queue.serial = queue.serial.wrapping_add(1);
+        let slot = queue.waiting.entries.vacant_key() as Key;
+        let key = Key::from(deadline) << 64 | Key::from(queue.serial) << 32 | slot;
+        queue.waiting.insert((key, waker));
+        queue.heap.push(Reverse(key));
+        // The sleeper set its alarm under this lock, so it saw this timer or this sees its alarm.
+        if deadline < queue.alarm {
+            queue.alarm = 0;
+            drop(queue);
+            self.reactor.notify();
         }
-        let (key, oversleeps) = timers.insert(deadline, waker);
-        drop(timers);
-        if oversleeps {
-            reactor.interrupt();
-        }
-        Some(Self {
-            reactor: Arc::clone(reactor),
-            key,
-        })
+        let timers = Arc::clone(self);
+        Some(Timer { timers, key })
     }
 
-    pub(crate) fn is_in(&self, reactor: &Arc<Reactor>) -> bool {
-        Arc::ptr_eq(&self.reactor, reactor)
+    /// Takes the timers that are due. This ends the alarm if the caller has just slept.
+    pub(crate) fn fire(&self, has_slept: bool) -> Wakers {
+        let (mut queue, mut wakers) = (self.queue.lock(), Wakers::default());
+        queue.alarm = if has_slept { 0 } else { queue.alarm };
+        let now = (!queue.heap.is_empty()).then(|| self.to_nanos(self.now()));
+        while let Some(key) = queue.first().filter(|key| Some((key >> 64) as u64) <= now) {
+            queue.heap.pop();
+            let reason = Reason::Timer(self.deadline(key));
+            wakers.0.extend(queue.take(key).map(|w| (w, reason)));
+        }
+        wakers
     }
 
+    /// When the caller, about to sleep, must be back: for the next timer, or at its own `limit`.
+    /// From now on an earlier timer notifies the reactor.
+    pub(crate) fn set_alarm(&self, limit: Option<Instant>) -> Option<Instant> {
+        let mut queue = self.queue.lock();
+        let next = queue.first().map(|key| self.deadline(key));
+        let alarm = next.into_iter().chain(limit).min();
+        queue.alarm = alarm.map_or(u64::MAX, |at| self.to_nanos(at));
+        alarm
+    }
+
+    fn to_nanos(&self, instant: Instant) -> u64 {
+        u64::try_from((instant - self.epoch).as_nanos()).unwrap_or(u64::MAX)
+    }
+
+    fn deadline(&self, key: Key) -> Instant {
+        self.epoch + Duration::from_nanos((key >> 64) as u64)
+    }
+}
+
+impl Queue {
+    /// The earliest timer that is not stale.
+    fn first(&mut self) -> Option<Key> {
+        while waker(&mut self.waiting, self.heap.peek()?.0).is_none() {
+            self.heap.pop();
+        }
+        self.heap.peek().map(|first| first.0)
+    }
+
+    fn take(&mut self, key: Key) -> Option<Waker> {
+        waker(&mut self.waiting, key)?;
+        let (_, taken) = self.waiting.remove(key as u32 as usize);
+        if self.heap.len() > STALE_ALLOWANCE + 8 * self.waiting.entries.len() {
+            (self.heap).retain(|key| waker(&mut self.waiting, key.0).is_some());
+        }
+        if self.heap.capacity() > 4 * KEPT_CAPACITY.max(self.heap.len()) {
+            self.heap.shrink_to_fit();
+        }
+        Some(taken)
+    }
+}
+
+/// The timer's waker, unless the timer is gone and its slot empty or another's.
+fn waker(waiting: &mut Slab<(Key, Waker)>, key: Key) -> Option<&mut Waker> {
+    let (owner, waker) = waiting.entries.get_mut(key as u32 as usize)?;
+    (*owner == key).then_some(waker)
+}
+
+impl Timer {
     /// Ready once the timer has fired, or its runtime has shut down.
-    pub(crate) fn poll(&self, waker: &Waker) -> Poll<()> {
-        let mut timers = self.reactor.timers.lock();
-        let Some(stored) = timers.waiting.get(self.key) else {
+    pub(crate) fn poll(&self, new: &Waker) -> Poll<()> {
+        let mut queue = self.timers.queue.lock();
+        let Some(old) = waker(&mut queue.waiting, self.key) else {
             return Poll::Ready(());
         };
-        let stale = (!stored.will_wake(waker)).then(|| std::mem::replace(stored, waker.clone()));
-        drop(timers);
-        drop(stale);
+        let _stale = (!old.will_wake(new)).then(|| std::mem::replace(old, probe::keep(new)));
+        drop(queue); // before `_stale`, whose destructor may run any code
         Poll::Pending
     }
 
-    /// The waker that the timer will call, unless it has.
-    pub(crate) fn waker(&self) -> Option<Waker> {
-        self.reactor.timers.lock().waiting.get(self.key).cloned()
+    /// Gives the waker that the timer would have called.
+    pub(crate) fn cancel(&self) -> Option<Waker> {
+        self.timers.queue.lock().take(self.key)
     }
 }
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        let waker = self.reactor.timers.lock().cancel(self.key);
-        drop(waker); // after the lock
+        self.cancel();
     }
 }

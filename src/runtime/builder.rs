@@ -1,16 +1,12 @@
-//! A runtime's settings, and its assembly.
+//! The ways to make a runtime.
 
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::{Handle, Runtime, context};
-use crate::JoinError;
-use crate::blocking::Pool;
-use crate::executor::{Executor, PanicHook};
-use crate::reactor::{Clock, Reactor, WakeHook};
-use crate::trace::Tracer;
-use crate::util::Threads;
+use super::parts::{Parts, Settings};
+use super::{handle::Handle, owner::Runtime};
+use crate::task::JoinError;
 
 const MAX_WORKERS: usize = 4096;
 
@@ -26,65 +22,64 @@ const MAX_WORKERS: usize = 4096;
 /// # std::io::Result::Ok(())
 /// ```
 #[must_use = "a builder does nothing until `build` is called"]
-pub struct Builder {
-    workers: Option<usize>,
-    thread_name: String,
-    thread_stack_size: Option<usize>,
-    max_blocking_threads: usize,
-    blocking_keep_alive: Duration,
-    paused_clock: bool,
-    oneshot_io: bool,
-    on_detached_panic: Option<PanicHook>,
-    on_wake: Option<WakeHook>,
-    pub(crate) tracer: Tracer,
-}
+#[derive(Default)]
+pub struct Builder(pub(crate) Settings);
 
-impl Default for Builder {
-    fn default() -> Self {
-        Self {
-            workers: None,
-            thread_name: "unpolled".to_owned(),
-            thread_stack_size: None,
-            max_blocking_threads: 512,
-            blocking_keep_alive: Duration::from_secs(10),
-            paused_clock: false,
-            oneshot_io: false,
-            on_detached_panic: None,
-            on_wake: None,
-            tracer: Tracer::default(),
-        }
+impl Runtime {
+    /// A runtime whose tasks run only inside [`block_on`](Self::block_on) and
+    /// [`tick`](Self::tick), on the caller's thread. It starts no thread but for blocking jobs.
+    ///
+    /// # Errors
+    ///
+    /// If the system refuses the poller its descriptors.
+    pub fn single_threaded() -> io::Result<Self> {
+        Self::builder().build()
+    }
+
+    /// A runtime whose tasks run on `workers` threads, which steal work from each other.
+    ///
+    /// # Errors
+    ///
+    /// If `workers` is not from 1 to 4,096, or the system refuses a descriptor or a thread.
+    pub fn multi_threaded(workers: usize) -> io::Result<Self> {
+        Self::builder().workers(workers).build()
+    }
+
+    /// The settings for any other runtime.
+    pub fn builder() -> Builder {
+        Builder::default()
     }
 }
 
 impl Builder {
     /// Runs tasks on this many threads of the runtime's own, from 1 to 4,096.
     pub fn workers(mut self, count: usize) -> Self {
-        self.workers = Some(count);
+        self.0.workers = Some(count);
         self
     }
 
     /// Names the worker threads `NAME-worker` and the pool's `NAME-blocking`. The default is
     /// `unpolled`.
     pub fn thread_name(mut self, name: impl Into<String>) -> Self {
-        self.thread_name = name.into();
+        self.0.thread_name = name.into();
         self
     }
 
     /// The stack of each thread that the runtime starts. The default is that of `std::thread`.
     pub fn thread_stack_size(mut self, bytes: usize) -> Self {
-        self.thread_stack_size = Some(bytes);
+        self.0.thread_stack_size = Some(bytes);
         self
     }
 
     /// How many blocking jobs run at once; further ones wait their turn. The default is 512.
     pub fn max_blocking_threads(mut self, count: usize) -> Self {
-        self.max_blocking_threads = count;
+        self.0.max_blocking_threads = count;
         self
     }
 
     /// How long a thread of the pool waits for a job before it retires. The default is 10 s.
     pub fn blocking_keep_alive(mut self, duration: Duration) -> Self {
-        self.blocking_keep_alive = duration;
+        self.0.blocking_keep_alive = duration;
         self
     }
 
@@ -105,14 +100,14 @@ impl Builder {
     /// # std::io::Result::Ok(())
     /// ```
     pub fn paused_clock(mut self, paused: bool) -> Self {
-        self.paused_clock = paused;
+        self.0.paused_clock = paused;
         self
     }
 
     /// Arms a socket anew for each wait, as Windows requires, even where the system can report
     /// edges. It costs a system call per wait, and serves to test that path anywhere.
     pub fn oneshot_io(mut self, oneshot: bool) -> Self {
-        self.oneshot_io = oneshot;
+        self.0.oneshot_io = oneshot;
         self
     }
 
@@ -124,7 +119,7 @@ impl Builder {
     /// unpolled::Runtime::builder().on_detached_panic(move |_| drop(count.clone()));
     /// ```
     pub fn on_detached_panic(mut self, hook: impl Fn(JoinError) + Send + Sync + 'static) -> Self {
-        self.on_detached_panic = Some(Box::new(hook));
+        self.0.on_detached_panic = Some(Arc::new(hook));
         self
     }
 
@@ -132,7 +127,7 @@ impl Builder {
     /// a sleeping host can tick again. It runs on the waking thread, and may run needlessly, so it
     /// should do no more than post an event to the host's loop.
     pub fn on_wake(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
-        self.on_wake = Some(Box::new(hook));
+        self.0.on_wake = Some(Box::new(hook));
         self
     }
 
@@ -144,47 +139,29 @@ impl Builder {
     pub fn build(self) -> io::Result<Runtime> {
         self.check()
             .map_err(|why| io::Error::new(io::ErrorKind::InvalidInput, why))?;
-        let threads =
-            |role: &str| Threads::new(self.thread_name.clone() + role, self.thread_stack_size);
-        let (workers, blocking) = (threads("-worker"), threads("-blocking"));
-        let reactor = Reactor::new(Clock::new(self.paused_clock), self.oneshot_io, self.on_wake)?;
-        let executor = Executor::new(self.workers, reactor, self.on_detached_panic, self.tracer);
-        let pool = Pool::new(
-            blocking,
-            self.max_blocking_threads,
-            self.blocking_keep_alive,
-        );
-        let handle = Handle {
-            executor: Arc::new(executor),
-            pool,
-        };
+        let (parts, core) = Parts::new(self.0)?;
         // If a thread fails to start, dropping this stops the earlier ones.
         let runtime = Runtime {
-            handle,
-            workers,
+            handle: Handle { core },
+            parts,
             is_shut_down: false,
         };
-        for index in 0..self.workers.unwrap_or(0) {
-            let handle = runtime.handle.clone();
-            runtime.workers.start(Box::new(move || {
-                let _entered = context::enter(handle.clone(), true);
-                handle.executor.work(index);
-            }))?;
-        }
+        runtime.parts.start_workers()?;
         Ok(runtime)
     }
 
     fn check(&self) -> Result<(), &'static str> {
         if self
+            .0
             .workers
             .is_some_and(|count| !(1..=MAX_WORKERS).contains(&count))
         {
             Err("the number of workers must be from 1 to 4,096")
-        } else if self.workers.is_some() && self.paused_clock {
+        } else if self.0.workers.is_some() && self.0.paused_clock {
             Err("a paused clock needs a single-threaded runtime")
-        } else if self.max_blocking_threads == 0 {
+        } else if self.0.max_blocking_threads == 0 {
             Err("the blocking pool needs at least one thread")
-        } else if self.thread_name.contains('\0') {
+        } else if self.0.thread_name.contains('\0') {
             Err("a thread's name cannot hold a NUL")
         } else {
             Ok(())
@@ -195,8 +172,24 @@ impl Builder {
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
-            .field("workers", &self.workers)
-            .field("thread_name", &self.thread_name)
+            .field("workers", &self.0.workers)
+            .field("thread_name", &self.0.thread_name)
             .finish_non_exhaustive()
     }
+}
+
+/// Runs `future` on a fresh single-threaded runtime, which is shut down before this returns.
+///
+/// ```
+/// assert_eq!(unpolled::block_on(async { 6 * 7 }), 42);
+/// ```
+///
+/// # Panics
+///
+/// As [`Runtime::block_on`] does, and if the system refuses the poller its descriptors.
+#[track_caller]
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    Runtime::single_threaded()
+        .expect("no runtime could be made")
+        .block_on(future)
 }

@@ -1,14 +1,14 @@
-//! Spawning: through a [`Handle`], or on the current runtime.
+//! The other ways to spawn: through a [`Handle`], without `Send`, or on the blocking pool.
 
+use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
-use std::{fmt, io};
 
-use super::context;
-use crate::blocking::Pool;
-use crate::executor::Executor;
-use crate::reactor::{Hold, Reactor};
-use crate::task::{self, JoinHandle};
+use super::enter::{self, EnterGuard, Role};
+use crate::context::{self, Core};
+use crate::probe::{Origin, Tracer};
+use crate::spawn::spawn_with;
+use crate::task::{self, JoinHandle, Scheduler};
 
 /// Spawns onto a runtime from any thread.
 ///
@@ -23,8 +23,7 @@ use crate::task::{self, JoinHandle};
 /// ```
 #[derive(Clone)]
 pub struct Handle {
-    pub(crate) executor: Arc<Executor>,
-    pub(super) pool: Arc<Pool>,
+    pub(crate) core: Arc<Core>,
 }
 
 impl Handle {
@@ -40,17 +39,18 @@ impl Handle {
 
     /// The runtime that the caller runs on, if any.
     pub fn try_current() -> Option<Self> {
-        context::with(Self::clone)
+        context::with(Arc::clone).map(|core| Self { core })
     }
 
-    /// Like [`spawn`], on this runtime.
+    /// Like [`spawn`](crate::spawn()), on this runtime.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        task::spawn(future, Arc::clone(&self.executor), Location::caller())
+        let (scheduler, tracer) = (Arc::clone(&self.core.scheduler), &self.core.tracer);
+        spawn_with!(task::spawn, Origin::Spawn, future, scheduler, tracer)
     }
 
     /// Like [`spawn_blocking`], on this runtime.
@@ -60,24 +60,25 @@ impl Handle {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (task, join) = task::for_job(job, Arc::clone(&self.executor), Location::caller());
-        self.pool.submit(task, Hold::new(self.reactor()), &|| {
-            self.start_pool_thread()
-        });
-        join
+        let (pool, tracer) = (Arc::clone(&self.core.blocking), &self.core.tracer);
+        let future = async { job() };
+        spawn_with!(task::spawn, Origin::SpawnBlocking, future, pool, tracer)
     }
 
-    fn start_pool_thread(&self) -> io::Result<()> {
-        let handle = self.clone();
-        self.pool.threads.start(Box::new(move || {
-            let _entered = context::enter(handle.clone(), false);
-            handle.pool.work();
-        }))
-    }
-
-    #[inline]
-    pub(crate) fn reactor(&self) -> &Arc<Reactor> {
-        &self.executor.reactor
+    /// Makes this the current runtime of this thread until the guard is dropped, so that a host's
+    /// own code can spawn, and make timers and sockets. It runs no task.
+    ///
+    /// ```
+    /// let runtime = unpolled::Runtime::single_threaded()?;
+    /// let task = {
+    ///     let _entered = runtime.handle().enter();
+    ///     unpolled::spawn(async { 7 })
+    /// };
+    /// assert_eq!(runtime.block_on(task)?, 7);
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn enter(&self) -> EnterGuard {
+        enter::enter_as(enter::role(), &self.core)
     }
 }
 
@@ -96,39 +97,7 @@ fn required<T>(found: Option<T>, what: &str) -> T {
     }
 }
 
-/// Starts `future` as a task of the current runtime. It runs whether or not its handle is awaited.
-///
-/// ```
-/// unpolled::block_on(async {
-///     let task = unpolled::spawn(async { 6 * 7 });
-///     assert_eq!(task.await.unwrap(), 42);
-/// });
-/// ```
-///
-/// The future and its output may move between threads:
-///
-/// ```compile_fail,E0277
-/// unpolled::spawn(std::future::ready(std::rc::Rc::new(7)));
-/// ```
-///
-/// # Panics
-///
-/// If there is no current runtime.
-#[inline]
-#[track_caller]
-pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
-where
-    F: Future + Send + 'static,
-    F::Output: Send + 'static,
-{
-    let executor = required(
-        context::with(|handle| Arc::clone(&handle.executor)),
-        "`spawn`",
-    );
-    task::spawn(future, executor, Location::caller())
-}
-
-/// Like [`spawn`], for a future that is not `Send`. It is polled and dropped on this thread only.
+/// Like [`spawn`](crate::spawn()), for a future that is not `Send`. It is polled and dropped on this thread only.
 ///
 /// Keep the runtime on this thread while the task lives. Another thread that comes to poll it
 /// panics, and one that drops the runtime leaks it.
@@ -151,27 +120,28 @@ where
     F: Future + 'static,
     F::Output: 'static,
 {
-    let executor = required(
-        context::with(|handle| Arc::clone(&handle.executor)),
-        "`spawn_local`",
-    );
     assert!(
-        context::is_polling(),
+        enter::role() != Role::Job,
         "`spawn_local` cannot be used in a blocking job, whose thread runs no tasks"
     );
-    spawn_local_on(executor, future)
+    let core = required(context::with(Arc::clone), "`spawn_local`");
+    let (scheduler, tracer) = local_parts(&core);
+    spawn_with!(
+        task::local::spawn,
+        Origin::SpawnLocal,
+        future,
+        scheduler,
+        tracer
+    )
 }
 
 #[track_caller]
-pub(super) fn spawn_local_on<F: Future + 'static>(
-    executor: Arc<Executor>,
-    future: F,
-) -> JoinHandle<F::Output> {
+pub(super) fn local_parts(core: &Core) -> (Arc<Scheduler>, &Tracer) {
     assert!(
-        executor.is_single_threaded(),
+        core.is_single_threaded,
         "`spawn_local` needs a single-threaded runtime: workers share their tasks"
     );
-    task::spawn_local(future, executor, Location::caller())
+    (Arc::clone(&core.scheduler), &core.tracer)
 }
 
 /// Runs `job` on the current runtime's pool of threads, where it may block without stalling tasks.

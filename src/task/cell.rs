@@ -1,35 +1,32 @@
-//! The task's one allocation: how it is polled, woken and joined.
+//! The task's one allocation: how it is spawned, polled, woken and joined.
 //!
 //! Its two cells have no lock. The state word says who may touch each, and that is the whole
 //! safety argument of this file.
 
 #![allow(unsafe_code)]
 
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
+use std::{mem, pin::Pin, sync::Arc, sync::Mutex};
 
 use futures_task::{ArcWake, waker_ref};
 
-use super::join::Join;
-use super::state::{Audience, Claim, State};
-use super::{JoinError, JoinHandle, Run, Runnable, Schedule, Site};
-use crate::budget;
-use crate::trace::{self, Inspect, Origin, Outcome, Reason, TaskKey};
+use super::error::{Cause, JoinError, Site};
+use super::join::{Join, JoinHandle};
+use super::scheduler::{Run, Runnable, Scheduler};
+use super::state::{Action, JoinInterest, State};
 use crate::util::contain_panic;
-use crate::util::sync::atomic::AtomicU32;
-use crate::util::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::util::sync::{UnsafeCell, per_thread, thread};
+use crate::util::sync::UnsafeCell;
+use crate::util::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-struct Task<F: Future, S, H> {
+pub(super) struct Task<F: Future, A> {
     state: State,
-    /// The task's key in [`Owned`](super::Owned), or `UNOWNED`. Written only while `RUNNING`.
+    /// The task's key among its scheduler's owned tasks, or `UNOWNED`. Used only while `RUNNING`.
     key: AtomicU32,
-    scheduler: Arc<S>,
-    home: H,
-    site: Site,
+    scheduler: Arc<Scheduler>,
+    pub(super) affinity: A,
+    pub(super) site: Site,
+    /// The waker of whoever awaits the `JoinHandle`.
     joiner: UnsafeCell<Option<Waker>>,
     stage: UnsafeCell<Stage<F>>,
 }
@@ -44,205 +41,168 @@ enum Stage<F: Future> {
     Empty,
 }
 
-// SAFETY: `spawn` and `for_job` take only what is `Send`. The future and output of `spawn_local` never
-// leave their thread: `run` touches the future only at home; the output goes to a `JoinHandle`,
-// which is `Send` only if the output is, or is dropped by `run`; and the last reference, wherever
-// it is dropped, finds the stage empty, as an executor runs or cancels every task to its end.
-unsafe impl<F: Future, S: Schedule, H: Home> Send for Task<F, S, H> {}
+/// Which threads may poll and drop a task's future. For `()`, any may.
+pub(super) trait Affinity: Send + Sync + Sized + 'static {
+    /// Gives the task back if this thread may. Otherwise it has completed the task.
+    fn admit<F: Future>(task: Arc<Task<F, Self>>, _: Action) -> Option<Arc<Task<F, Self>>> {
+        Some(task)
+    }
+}
+
+impl Affinity for () {}
+
+// SAFETY: `spawn` takes only a future and an output that are `Send`. The other way to make a task,
+// in `local.rs`, keeps both on their thread.
+unsafe impl<F: Future, A: Affinity> Send for Task<F, A> {}
 // SAFETY: as above, and the state word gives each cell to one thread at a time.
-unsafe impl<F: Future, S: Schedule, H: Home> Sync for Task<F, S, H> {}
-
-/// The threads on which a future may be polled and dropped.
-trait Home: Send + Sync + 'static {
-    fn is_here(&self) -> bool;
-}
-
-struct Anywhere;
-
-impl Home for Anywhere {
-    #[inline]
-    fn is_here(&self) -> bool {
-        true
-    }
-}
-
-impl Home for thread::ThreadId {
-    fn is_here(&self) -> bool {
-        *self == this_thread()
-    }
-}
-
-fn this_thread() -> thread::ThreadId {
-    per_thread! {
-        /// Asking `thread::current` costs more than a poll.
-        static ID: std::cell::OnceCell<thread::ThreadId> = std::cell::OnceCell::new();
-    }
-    ID.with(|id| *id.get_or_init(|| thread::current().id()))
-}
+unsafe impl<F: Future, A: Affinity> Sync for Task<F, A> {}
 
 /// Makes a task and queues it.
 #[inline(always)]
-pub(crate) fn spawn<F, S>(future: F, scheduler: Arc<S>, site: Site) -> JoinHandle<F::Output>
+pub(crate) fn spawn<F>(future: F, scheduler: Arc<Scheduler>, site: Site) -> JoinHandle<F::Output>
 where
     F: Future<Output: Send> + Send + 'static,
-    S: Schedule,
 {
-    Task::new(future, scheduler, Anywhere, site, Origin::Spawn).start()
+    Task::spawn(future, scheduler, (), site)
 }
 
-/// Makes a task that stays on this thread, and queues it.
-#[inline(always)]
-pub(crate) fn spawn_local<F, S>(future: F, scheduler: Arc<S>, site: Site) -> JoinHandle<F::Output>
-where
-    F: Future + 'static,
-    S: Schedule,
-{
-    Task::new(future, scheduler, this_thread(), site, Origin::SpawnLocal).start()
+impl<F: Future + 'static, A: Affinity> Run for Task<F, A> {
+    fn run(self: Arc<Self>) -> Option<Runnable> {
+        let action = self.state.start_poll()?;
+        let task = A::admit(self, action)?;
+        if action == Action::Cancel {
+            task.catch_panic(|stage| *stage = Stage::Empty);
+        } else if task.catch_panic(|stage| task.poll(stage)) == Some(Poll::Pending) {
+            return task.suspend();
+        }
+        task.complete();
+        None
+    }
+
+    fn cancel(self: Arc<Self>, cause: Cause) {
+        // If the task is queued as well, the executor will find it done, and skip it.
+        let _ = self.state.wake(Action::Cancel);
+        let claimed = self.state.start_poll();
+        if let Some(task) = claimed.and_then(|action| A::admit(self, action)) {
+            task.catch_panic(|stage| match cause {
+                Cause::Cancelled => *stage = Stage::Empty,
+                _ => *stage = Stage::Failed(task.error(cause)),
+            });
+            task.complete();
+        }
+    }
+
+    fn site(&self) -> Site {
+        self.site
+    }
 }
 
-/// Makes a task of a blocking job, for the caller to run.
-pub(crate) fn for_job<T: Send + 'static, S: Schedule>(
-    job: impl FnOnce() -> T + Send + 'static,
-    scheduler: Arc<S>,
-    site: Site,
-) -> (Runnable, JoinHandle<T>) {
-    let task = Task::new(
-        async { job() },
-        scheduler,
-        Anywhere,
-        site,
-        Origin::SpawnBlocking,
-    );
-    (task.clone(), JoinHandle::new(task))
+/// This is the task's `Waker`: `futures-task` builds the vtable from it.
+impl<F: Future + 'static, A: Affinity> ArcWake for Task<F, A> {
+    fn wake_by_ref(task: &Arc<Self>) {
+        task.wake_to(Action::Poll);
+    }
 }
 
-impl<F: Future + 'static, S: Schedule, H: Home> Task<F, S, H> {
+impl<F: Future + 'static, A: Affinity> Task<F, A> {
     /// Inlined all the way from `spawn`, or the future is copied at every call on its way here.
     #[inline(always)]
-    fn new(future: F, scheduler: Arc<S>, home: H, site: Site, origin: Origin) -> Arc<Self> {
+    pub(super) fn spawn(
+        future: F,
+        scheduler: Arc<Scheduler>,
+        affinity: A,
+        site: Site,
+    ) -> JoinHandle<F::Output> {
         let task = Arc::new(Self {
             state: State::new(),
             key: AtomicU32::new(UNOWNED),
             scheduler,
-            home,
+            affinity,
             site,
             joiner: UnsafeCell::new(None),
             stage: UnsafeCell::new(Stage::Future(future)),
         });
-        task.scheduler.tracer().spawned(&task, site, origin);
-        task
-    }
-
-    #[inline]
-    fn start(self: Arc<Self>) -> JoinHandle<F::Output> {
-        if let Err(refused) = self.scheduler.schedule(Arc::<Self>::clone(&self)) {
-            refused.cancel();
+        if let Err(refused) = task.scheduler.queue.schedule(task.clone()) {
+            refused.cancel(Cause::Cancelled);
         }
-        JoinHandle::new(self)
+        JoinHandle::new(task)
     }
 
-    /// Queues a task that was idle. That one is owned: if it is refused, shutdown will cancel it.
-    fn resume(self: &Arc<Self>) {
-        let _ = self.scheduler.schedule(Arc::<Self>::clone(self));
-    }
-
-    /// For the thread that set `RUNNING` and, after `DONE`, for the output's owner.
-    fn with_stage<R>(&self, access: impl FnOnce(&mut Stage<F>) -> R) -> R {
-        // SAFETY: each caller is one of those two, and the state word admits one at a time.
-        self.stage.with_mut(|stage| access(unsafe { &mut *stage }))
-    }
-
-    /// For the handle while `JOINER` is clear, and for the finisher if it was set.
-    fn replace_joiner(&self, waker: Option<Waker>) -> Option<Waker> {
-        // SAFETY: each caller is one of those two, and `JOINER` cannot change after `DONE`.
-        self.joiner
-            .with_mut(|joiner| unsafe { joiner.replace(waker) })
-    }
-
-    /// Polls the future or, if told to cancel, only drops it.
-    fn take_turn(self: &Arc<Self>, claim: Claim) -> Outcome {
+    fn poll(self: &Arc<Self>, stage: &mut Stage<F>) -> Poll<()> {
+        let Stage::Future(future) = stage else {
+            unreachable!("a task that is not done has its future");
+        };
+        // SAFETY: the future lives in the `Arc` and is never moved out of it. It is dropped in
+        // place, by assigning to the stage.
+        let future = unsafe { Pin::new_unchecked(future) };
         // The waker is this same `Arc`, borrowed: only a future that keeps it pays for a clone.
-        let waker = waker_ref(self);
-        let cx = &mut Context::from_waker(&waker);
-        self.with_stage(|stage| {
-            let turn = catch_unwind(AssertUnwindSafe(|| match stage {
-                Stage::Future(future) if claim == Claim::Poll => {
-                    // SAFETY: the future lives in the `Arc` and is never moved out of it. It is
-                    // dropped in place, by assigning to the stage.
-                    let future = unsafe { Pin::new_unchecked(future) };
-                    let Poll::Ready(output) = budget::with_fresh(|| future.poll(cx)) else {
-                        return Outcome::Pending;
-                    };
-                    *stage = Stage::Output(output);
-                    Outcome::Ready
-                }
-                _ => {
-                    *stage = Stage::Empty;
-                    Outcome::Cancelled
-                }
-            }));
-            turn.unwrap_or_else(|payload| {
-                // The assignment happens even if the old value's destructor panics too.
-                contain_panic(|| *stage = Stage::Failed(JoinError::panic(self.site, payload)));
-                Outcome::Panicked
-            })
-        })
+        let polled = future.poll(&mut Context::from_waker(&waker_ref(self)));
+        polled.map(|output| *stage = Stage::Output(output))
     }
 
-    /// Ends a turn that gave `Pending`.
+    /// Ends a poll that gave `Pending`.
     fn suspend(self: Arc<Self>) -> Option<Runnable> {
         // Shutdown finds a queued task in its queue. Only one that goes idle needs an owner, which
         // spares short tasks the cost of having one.
         if self.key.load(Relaxed) == UNOWNED && !self.state.is_notified() {
-            match self.scheduler.owned().insert(Arc::<Self>::clone(&self)) {
-                Some(key) => self.key.store(key, Release),
+            match self.scheduler.owned.lock().as_mut() {
+                Some(owned) => self.key.store(owned.insert(self.clone()) as u32, Relaxed),
                 // Shutdown has been here already. Abort, so that the caller gets the task back.
-                None => _ = self.state.abort(),
+                None => _ = self.state.wake(Action::Cancel),
             }
         }
-        if self.state.release() {
-            Some(self)
-        } else {
-            None
-        }
+        self.state.end_poll().then_some(self)
     }
 
-    fn finish(&self) {
+    fn wake_to(self: &Arc<Self>, action: Action) {
+        if self.state.wake(action) {
+            // A task that was idle is owned, so if the queue refuses it, shutdown will cancel it.
+            let _ = self.scheduler.queue.schedule(self.clone());
+        }
+    }
+}
+
+impl<F: Future, A> Task<F, A> {
+    /// Runs the user's code on the stage. A panic there becomes the task's result, and `None`.
+    #[inline(always)]
+    fn catch_panic<R>(&self, user_code: impl FnOnce(&mut Stage<F>) -> R) -> Option<R> {
+        /// Drops the future during the unwinding, so that a lock which it holds is poisoned.
+        struct Unwinding<'a, F: Future>(&'a mut Stage<F>);
+        impl<F: Future> Drop for Unwinding<'_, F> {
+            fn drop(&mut self) {
+                contain_panic(|| *self.0 = Stage::Empty);
+            }
+        }
+        let caught = catch_unwind(AssertUnwindSafe(|| {
+            self.with_stage(|stage| {
+                let guard = Unwinding(stage);
+                (user_code(guard.0), mem::forget(guard)).0
+            })
+        }));
+        let failure = |payload| Stage::Failed(self.error(Cause::Panic(Mutex::new(payload))));
+        let store = |payload| self.with_stage(|stage| *stage = failure(payload));
+        caught.map_err(store).ok()
+    }
+
+    pub(super) fn complete(&self) {
         let key = self.key.load(Relaxed);
         if key != UNOWNED {
-            self.scheduler.owned().remove(key);
+            // The caller holds the task too, so no destructor runs under the lock.
+            let mut owned = self.scheduler.owned.lock();
+            owned.as_mut().map(|owned| owned.remove(key as usize));
         }
-        match self.state.finish() {
-            Audience::Nobody => contain_panic(|| self.discard_output()),
-            Audience::Handle => {}
-            Audience::WaitingHandle => {
-                if let Some(joiner) = self.replace_joiner(None) {
-                    let reason = Reason::Join(TaskKey::of(self));
-                    contain_panic(|| trace::because(reason, || joiner.wake()));
-                }
+        match self.state.complete() {
+            JoinInterest::Nobody => self.discard_output(),
+            JoinInterest::Handle => {}
+            JoinInterest::WaitingHandle => {
+                contain_panic(|| self.replace_joiner(None).into_iter().for_each(Waker::wake));
             }
         }
-    }
-
-    /// Ends a local task whose runtime has moved to another thread. Its future may not be dropped
-    /// here, nor may pinned memory be freed without that, so it is leaked.
-    #[cold]
-    fn abandon(self: Arc<Self>, claim: Claim) {
-        self.scheduler
-            .tracer()
-            .poll(TaskKey::of(&*self), || Outcome::Cancelled);
-        self.finish();
-        let site = self.site;
-        mem::forget(self);
-        assert!(
-            claim == Claim::Cancel,
-            "the task from `spawn_local` at {site} cannot run: its runtime is on another thread now"
-        );
     }
 
     fn take_output(&self) -> Option<Result<F::Output, JoinError>> {
         let taken = self.with_stage(|stage| match stage {
-            Stage::Future(_) => Stage::Empty, // abandoned, and must stay where it is
+            Stage::Future(_) => Stage::Empty, // not admitted, and must stay where it is
             _ => mem::replace(stage, Stage::Empty),
         });
         match taken {
@@ -252,107 +212,58 @@ impl<F: Future + 'static, S: Schedule, H: Home> Task<F, S, H> {
         }
     }
 
+    /// A race decides whether the handle or the executor does this, so neither sees a panic.
     fn discard_output(&self) {
-        if let Some(Err(failure)) = self.take_output() {
-            self.scheduler.report(failure);
-        }
+        contain_panic(|| match (self.take_output(), &self.scheduler.on_failure) {
+            (Some(Err(failure)), Some(hook)) => hook(failure),
+            (unwanted, _) => drop(unwanted),
+        });
+    }
+
+    fn error(&self, cause: Cause) -> JoinError {
+        JoinError(Box::new((self.site, cause)))
+    }
+
+    /// For the thread that set `RUNNING` and, after `DONE`, for the output's owner.
+    fn with_stage<R>(&self, access: impl FnOnce(&mut Stage<F>) -> R) -> R {
+        // SAFETY: each caller is one of those two, and the state word admits one at a time.
+        self.stage.with_mut(|stage| access(unsafe { &mut *stage }))
+    }
+
+    /// For the handle while `JOINER` is clear, and for whoever completes the task if it was set.
+    fn replace_joiner(&self, waker: Option<Waker>) -> Option<Waker> {
+        // SAFETY: each caller is one of those two, and `JOINER` cannot change after `DONE`.
+        self.joiner.with_mut(|slot| unsafe { slot.replace(waker) })
     }
 }
 
-impl<F: Future + 'static, S: Schedule, H: Home> Run for Task<F, S, H> {
-    fn run(self: Arc<Self>) -> Option<Runnable> {
-        let claim = self.state.claim();
-        if claim == Claim::Skip {
-            return None;
-        }
-        if !self.home.is_here() {
-            self.abandon(claim);
-            return None;
-        }
-        let tracer = self.scheduler.tracer();
-        if tracer.poll(TaskKey::of(&*self), || self.take_turn(claim)) == Outcome::Pending {
-            return self.suspend();
-        }
-        self.finish();
-        None
-    }
-
-    fn cancel(self: Arc<Self>) {
-        // Queued or not, the turn is taken here. A stale entry in a queue will be skipped.
-        let _ = self.state.abort();
-        let _ = self.run();
-    }
-
-    fn fail(&self, error: JoinError) {
-        if self.home.is_here() && self.state.claim() != Claim::Skip {
-            self.scheduler.tracer().poll(TaskKey::of(self), || {
-                contain_panic(|| self.with_stage(|stage| *stage = Stage::Failed(error)));
-                Outcome::Cancelled
-            });
-            self.finish();
-        }
-    }
-
-    fn site(&self) -> Site {
-        self.site
-    }
-}
-
-impl<F: Future + 'static, S: Schedule, H: Home> ArcWake for Task<F, S, H> {
-    fn wake_by_ref(task: &Arc<Self>) {
-        let tracer = task.scheduler.tracer();
-        if tracer.wake(TaskKey::of(&**task), || task.state.wake()) {
-            task.resume();
-        }
-    }
-}
-
-impl<F: Future + 'static, S: Schedule, H: Home> Join<F::Output> for Task<F, S, H> {
+impl<F: Future + 'static, A: Affinity> Join<F::Output> for Task<F, A> {
     fn poll_join(&self, waker: &Waker) -> Poll<Result<F::Output, JoinError>> {
-        if self.state.withdraw_joiner().is_ok() {
+        if self.state.withdraw_joiner() {
             let _stale = self.replace_joiner(Some(waker.clone()));
-            if self.state.publish_joiner().is_ok() {
-                trace::waits_for(Reason::Join(TaskKey::of(self)));
+            if self.state.publish_joiner() {
                 return Poll::Pending;
             }
             // The task ended between the two steps. It saw no joiner, so nobody will wake us.
             self.replace_joiner(None);
         }
-        Poll::Ready(
-            self.take_output()
-                .unwrap_or_else(|| Err(JoinError::cancelled(self.site))),
-        )
+        let cancelled = || Err(self.error(Cause::Cancelled));
+        Poll::Ready(self.take_output().unwrap_or_else(cancelled))
     }
 
     fn detach(&self) {
         match self.state.detach() {
-            Ok(()) => {
-                if self.replace_joiner(None).is_some() {
-                    trace::stops_waiting(Reason::Join(TaskKey::of(self)));
-                }
-            }
-            Err(_) => self.discard_output(),
+            true => drop(self.replace_joiner(None)),
+            false => self.discard_output(),
         }
     }
 
+    /// The future is dropped by its executor, not here: this may be the wrong thread.
     fn abort(self: Arc<Self>) {
-        let (tracer, mut was_idle) = (self.scheduler.tracer(), false);
-        trace::because(Reason::Abort, || {
-            was_idle = tracer.wake(TaskKey::of(&*self), || self.state.abort())
-        });
-        // The future is dropped by its executor, not here: this may be the wrong thread.
-        if was_idle {
-            self.resume();
-        }
+        self.wake_to(Action::Cancel);
     }
 
     fn is_done(&self) -> bool {
         self.state.is_done()
-    }
-}
-
-impl<F: Future + 'static, S: Schedule, H: Home> Inspect for Task<F, S, H> {
-    fn runtime_references(&self) -> Option<usize> {
-        Some(self.state.references()? + usize::from(self.key.load(Acquire) != UNOWNED))
     }
 }

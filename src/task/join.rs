@@ -1,15 +1,14 @@
 //! The handle through which a task's output is awaited.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 
-use super::JoinError;
+use super::error::JoinError;
 
 /// A task with all but the type of its output erased.
-pub(super) trait Join<T>: Send + Sync {
+pub(crate) trait Join<T>: Send + Sync {
     fn poll_join(&self, waker: &Waker) -> Poll<Result<T, JoinError>>;
     fn detach(&self);
     fn abort(self: Arc<Self>);
@@ -39,17 +38,15 @@ pub(super) trait Join<T>: Send + Sync {
 /// ```
 pub struct JoinHandle<T> {
     /// `None` once the output has been taken.
-    task: Option<Arc<dyn Join<T>>>,
+    pub(crate) task: Option<Arc<dyn Join<T>>>,
     /// Like a mutex, the handle is `Send` and `Sync` exactly when `T` is `Send`.
     output: PhantomData<Mutex<T>>,
 }
 
 impl<T> JoinHandle<T> {
-    pub(super) fn new(task: Arc<dyn Join<T>>) -> Self {
-        Self {
-            task: Some(task),
-            output: PhantomData,
-        }
+    pub(crate) fn new(task: Arc<dyn Join<T>>) -> Self {
+        let (task, output) = (Some(task), PhantomData);
+        Self { task, output }
     }
 
     /// Has the executor drop the task's future instead of polling it again.
@@ -74,10 +71,9 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let task = self
-            .task
-            .as_ref()
-            .expect("`JoinHandle` polled after it resolved");
+        let Some(task) = &self.task else {
+            panic!("`JoinHandle` polled after it resolved");
+        };
         let output = ready!(task.poll_join(cx.waker()));
         self.task = None;
         Poll::Ready(output)
@@ -89,13 +85,5 @@ impl<T> Drop for JoinHandle<T> {
         if let Some(task) = &self.task {
             task.detach();
         }
-    }
-}
-
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle")
-            .field("is_finished", &self.is_finished())
-            .finish()
     }
 }

@@ -9,48 +9,14 @@
 mod cell;
 mod error;
 mod join;
-mod owned;
+pub(crate) mod local;
+mod report;
+mod scheduler;
 mod state;
 
-use std::panic::Location;
-use std::sync::Arc;
-
-pub(crate) use cell::{for_job, spawn, spawn_local};
-pub use error::JoinError;
-pub use join::JoinHandle;
-pub(crate) use owned::Owned;
-
-use crate::trace::Tracer;
-
-/// Where in the source a task was spawned.
-pub(crate) type Site = &'static Location<'static>;
-
-/// A task with the type of its future erased, as run queues hold it.
-pub(crate) type Runnable = Arc<dyn Run>;
-
-pub(crate) trait Run: Send + Sync {
-    /// Polls the future once. Gives the task back if it was woken meanwhile, to be queued again.
-    #[must_use]
-    fn run(self: Arc<Self>) -> Option<Runnable>;
-
-    /// Drops the future now or, if it is being polled, at its next turn.
-    fn cancel(self: Arc<Self>);
-
-    /// Ends a task that has never been queued, with this error for its handle.
-    fn fail(&self, error: JoinError);
-
-    fn site(&self) -> Site;
-}
-
-/// All that a task knows of its executor.
-pub(crate) trait Schedule: Send + Sync + 'static {
-    /// Queues a task, or gives it back if the executor has shut down.
-    fn schedule(&self, task: Runnable) -> Result<(), Runnable>;
-
-    fn owned(&self) -> &Owned;
-
-    /// Reports a failure that no `JoinHandle` will.
-    fn report(&self, failure: JoinError);
-
-    fn tracer(&self) -> &Tracer;
-}
+pub(crate) use cell::spawn;
+pub(crate) use error::{Cause, Site};
+#[allow(unused_imports, reason = "only a trace wraps a `JoinHandle`")]
+pub(crate) use join::Join;
+pub(crate) use scheduler::{FailureHook, Runnable, Schedule, Scheduler};
+pub use {error::JoinError, join::JoinHandle};

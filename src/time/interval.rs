@@ -5,7 +5,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use super::{Sleep, after, now, sleep};
+use super::deadline::sleep_until;
+use super::sleep::{Sleep, after, now, sleep};
+use crate::probe;
 
 /// Ticks at once, and then at each multiple of `period`, without drift.
 ///
@@ -14,11 +16,12 @@ use super::{Sleep, after, now, sleep};
 /// ```
 /// use std::time::Duration;
 ///
-/// unpolled::block_on(async {
+/// unpolled::Runtime::builder().paused_clock(true).build()?.block_on(async {
 ///     let mut interval = unpolled::time::interval(Duration::from_millis(2));
 ///     let first = interval.tick().await;
 ///     assert_eq!(interval.tick().await - first, Duration::from_millis(2));
 /// });
+/// # std::io::Result::Ok(())
 /// ```
 pub fn interval(period: Duration) -> Interval {
     Interval {
@@ -27,7 +30,15 @@ pub fn interval(period: Duration) -> Interval {
     }
 }
 
-/// The timer of [`interval`].
+/// Like [`interval`], with the first tick at `start`.
+pub fn interval_at(start: Instant, period: Duration) -> Interval {
+    Interval {
+        next: sleep_until(start),
+        period,
+    }
+}
+
+/// The timer of [`interval`] and [`interval_at`].
 #[derive(Debug)]
 pub struct Interval {
     next: Sleep,
@@ -41,9 +52,14 @@ impl Interval {
         poll_fn(|cx| self.poll_tick(cx)).await
     }
 
+    /// Puts the next tick one period from now, and counts the later ones from there.
+    pub fn reset(&mut self) {
+        probe::may_lapse(|| self.next.reset(after(now(), self.period)));
+    }
+
     /// [`tick`](Self::tick), for a hand-written future.
     pub fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Instant> {
-        ready!(Pin::new(&mut self.next).poll(cx));
+        ready!(probe::may_lapse(|| Pin::new(&mut self.next).poll(cx)));
         let planned = self.next.deadline();
         let late = now().saturating_duration_since(planned).as_nanos();
         let missed = late - late.checked_rem(self.period.as_nanos()).unwrap_or(0);

@@ -1,17 +1,11 @@
 //! The future that waits for a deadline.
 
-use std::fmt;
-use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
+use std::{pin::Pin, sync::Arc};
 
-use super::{after, now};
-use crate::poll_budget;
-use crate::reactor::{Reactor, Timer};
-use crate::runtime::context;
-use crate::trace::{self, Reason};
-use crate::util::sync::real_now;
+use crate::reactor::{Timer, Timers};
+use crate::{budget::poll_budget, context, probe::TimerWatch, util::sync::RealTime};
 
 /// Waits until `duration` has passed since this call.
 ///
@@ -24,108 +18,41 @@ use crate::util::sync::real_now;
 /// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    let (start, stage) = match context::with(|handle| handle.reactor().clock.now()) {
-        Some(now) => (now, Stage::Unregistered),
-        None => (real_now(), Stage::MadeOutside(duration)),
-    };
-    let stage = if duration.is_zero() {
-        Stage::Elapsed
-    } else {
-        stage
-    };
-    Sleep {
-        deadline: after(start, duration),
-        stage,
+    match context::with(|core| core.timers.now()) {
+        _ if duration.is_zero() => Sleep::new(now(), Stage::Elapsed),
+        Some(now) => Sleep::new(after(now, duration), Stage::Unregistered),
+        None => Sleep::new(after(now(), duration), Stage::MadeOutside(duration)),
     }
 }
 
-/// Waits until `deadline`.
-pub fn sleep_until(deadline: Instant) -> Sleep {
-    let stage = if deadline <= now() {
-        Stage::Elapsed
-    } else {
-        Stage::Unregistered
-    };
-    Sleep { deadline, stage }
+/// The time by the current runtime's clock, which [can be paused](crate::Builder::paused_clock).
+/// With no runtime, it is the real time.
+#[inline]
+pub fn now() -> Instant {
+    context::with(|core| core.timers.now()).unwrap_or_else(RealTime::now)
 }
 
 /// The future of [`sleep`] and [`sleep_until`].
 ///
-/// It uses the runtime on which it is polled. If that shuts down while a thread with no runtime
-/// awaits it, it resolves at once, as nothing could wake it later.
+/// It uses the runtime on which it is polled. If another thread still awaits it when that has shut
+/// down and its blocking jobs have ended, it resolves at once, as nothing could wake it later.
 ///
 /// # Panics
 ///
 /// If first polled with no runtime.
 #[must_use = "futures do nothing until they are polled"]
 pub struct Sleep {
-    deadline: Instant,
-    stage: Stage,
+    pub(super) deadline: Instant,
+    pub(super) stage: Stage,
+    watch: TimerWatch,
 }
 
-enum Stage {
+pub(super) enum Stage {
     /// Made with no runtime, so by the real clock, which may not be that of its runtime.
     MadeOutside(Duration),
     Unregistered,
     Registered(Timer),
     Elapsed,
-}
-
-impl Sleep {
-    /// When it resolves.
-    pub fn deadline(&self) -> Instant {
-        self.deadline
-    }
-
-    /// Moves the deadline, whether or not the old one has passed.
-    pub fn reset(&mut self, deadline: Instant) {
-        let waiter = match &self.stage {
-            Stage::Registered(timer) => timer.waker(),
-            _ => None,
-        };
-        *self = sleep_until(deadline);
-        // A task that waits already must still be woken, though it may not poll again first.
-        if let Some(waiter) = waiter {
-            let polled = context::with(|handle| self.poll_in(handle.reactor(), &waiter));
-            if polled != Some(Poll::Pending) {
-                waiter.wake();
-            }
-        }
-    }
-
-    /// Polls without spending the task's budget.
-    pub(super) fn poll_deadline(&mut self, waker: &Waker) -> Poll<()> {
-        let polled = context::with(|handle| self.poll_in(handle.reactor(), waker));
-        let polled = polled.unwrap_or_else(|| match &self.stage {
-            Stage::Registered(timer) => timer.poll(waker),
-            Stage::Elapsed => Poll::Ready(()),
-            _ => panic!("{}", context::missing("a timer")),
-        });
-        match polled {
-            Poll::Ready(()) => self.stage = Stage::Elapsed,
-            Poll::Pending => trace::waits_for(Reason::Timer(self.deadline)),
-        }
-        polled
-    }
-
-    fn poll_in(&mut self, reactor: &Arc<Reactor>, waker: &Waker) -> Poll<()> {
-        match &self.stage {
-            Stage::Elapsed => return Poll::Ready(()),
-            Stage::Registered(timer) if timer.is_in(reactor) => return timer.poll(waker),
-            // It has moved here from a runtime that nobody may be driving.
-            Stage::Registered(_) | Stage::Unregistered => {}
-            Stage::MadeOutside(duration) => {
-                if let Some(now) = reactor.clock.paused_at() {
-                    self.deadline = after(now, *duration);
-                }
-            }
-        }
-        let Some(timer) = Timer::new(reactor, self.deadline, waker) else {
-            return Poll::Ready(());
-        };
-        self.stage = Stage::Registered(timer);
-        Poll::Pending
-    }
 }
 
 impl Future for Sleep {
@@ -137,19 +64,50 @@ impl Future for Sleep {
     }
 }
 
-impl Drop for Sleep {
+impl Sleep {
     #[inline]
-    fn drop(&mut self) {
-        if let Stage::Registered(_) = self.stage {
-            trace::stops_waiting(Reason::Timer(self.deadline));
+    pub(super) fn new(deadline: Instant, stage: Stage) -> Self {
+        Self {
+            deadline,
+            stage,
+            watch: TimerWatch::default(),
         }
+    }
+
+    /// Polls without spending the task's budget.
+    pub(super) fn poll_deadline(&mut self, waker: &Waker) -> Poll<()> {
+        let polled = match &self.stage {
+            Stage::Elapsed => Poll::Ready(()),
+            Stage::Registered(timer) if !has_moved(timer) => timer.poll(waker),
+            _ => context::with(|core| self.register(&core.timers, waker))
+                .unwrap_or_else(|| panic!("{}", context::missing("a timer"))),
+        };
+        if polled.is_ready() {
+            self.stage = Stage::Elapsed;
+        }
+        self.watch.polled(self.deadline, polled);
+        polled
+    }
+
+    fn register(&mut self, timers: &Arc<Timers>, waker: &Waker) -> Poll<()> {
+        if let (Stage::MadeOutside(duration), Some(now)) = (&self.stage, &timers.clock) {
+            self.deadline = after(now(), *duration);
+        }
+        let Some(timer) = timers.insert(self.deadline, waker) else {
+            return Poll::Ready(());
+        };
+        self.stage = Stage::Registered(timer);
+        Poll::Pending
     }
 }
 
-impl fmt::Debug for Sleep {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Sleep")
-            .field("deadline", &self.deadline)
-            .finish_non_exhaustive()
-    }
+/// Whether the future is now on another runtime. Nobody may be running the old one.
+fn has_moved(timer: &Timer) -> bool {
+    context::with(|core| Arc::ptr_eq(&core.timers.reactor, &timer.timers.reactor)) == Some(false)
+}
+
+/// Adds without overflow, by taking any longer wait for a century.
+#[inline]
+pub(super) fn after(start: Instant, duration: Duration) -> Instant {
+    start + duration.min(Duration::from_secs(100 * 365 * 24 * 60 * 60))
 }

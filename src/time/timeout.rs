@@ -7,7 +7,8 @@ use std::{fmt, io};
 
 use pin_project_lite::pin_project;
 
-use super::{Sleep, sleep, sleep_until};
+use super::deadline::sleep_until;
+use super::sleep::{Sleep, sleep};
 
 /// Gives the future's output, or [`Elapsed`] if `duration` passes first. Awaiting it then drops the
 /// future, which is how futures are cancelled.

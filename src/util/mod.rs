@@ -1,18 +1,18 @@
 //! Small parts that every layer uses, and that teach nothing about futures.
 
-mod signal;
-mod slab;
+pub(crate) mod signal;
+pub(crate) mod slab;
+#[cfg_attr(unpolled_loom, path = "../../models/sync.rs")]
 pub(crate) mod sync;
-mod threads;
+pub(crate) mod threads;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub(crate) use signal::Signal;
-pub(crate) use slab::Slab;
-pub(crate) use threads::Threads;
-
-/// Runs a user's waker, hook or destructor, whose panic must not take an executor with it.
-/// The process's panic hook has already reported it.
+/// Runs a user's waker, hook or destructor, whose panic must not unwind through the runtime. The
+/// process's panic hook has already reported it.
 pub(crate) fn contain_panic(foreign: impl FnOnce()) {
-    let _ = catch_unwind(AssertUnwindSafe(foreign));
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(foreign)) {
+        // The payload's destructor is the user's code too. If that panics, leak the new payload.
+        std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    }
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Signal;
+use super::signal::Signal;
 use super::sync::{Mutex, thread};
 
 pub(crate) struct Threads {

@@ -1,0 +1,61 @@
+//! A clock that stands still, and jumps to the next timer when nothing else can happen.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::queue;
+use super::root::Root;
+use super::single::Executor;
+use crate::blocking::Pool;
+use crate::reactor::{Clock, Reactor};
+use crate::util::sync::{Mutex, RealTime};
+
+pub(crate) struct PausedClock {
+    now: Arc<Mutex<Instant>>,
+    /// A blocking job does work that takes real time, so the clock waits for it.
+    pool: Arc<Pool>,
+}
+
+impl PausedClock {
+    pub(crate) fn new(pool: &Arc<Pool>, reactor: &Arc<Reactor>) -> Self {
+        // The executor may sleep with no deadline because of a job, so the job's end must wake it.
+        pool.observe(reactor);
+        let (now, pool) = (Arc::new(Mutex::new(RealTime::now())), Arc::clone(pool));
+        Self { now, pool }
+    }
+
+    pub(crate) fn reader(&self) -> Clock {
+        let now = Arc::clone(&self.now);
+        Arc::new(move || *now.lock())
+    }
+
+    /// Takes the place of [`Executor::park`]. It sleeps only if the clock cannot jump.
+    pub(crate) fn park(&self, executor: &mut Executor<'_>, root: &Root) {
+        let (timers, may_jump) = (&executor.core.timers, self.may_jump());
+        if executor.queue.announce_sleep() && !root.is_woken() {
+            let deadline = || timers.set_alarm(None).filter(|_| may_jump);
+            let wait = || timers.reactor.wait(|| deadline().map(|_| RealTime::now()));
+            executor.core.tracer.park(true, wait).wake_all();
+            timers.fire(true).wake_all();
+        }
+        executor.queue.take_injected();
+        if may_jump && queue::len() == 0 && !root.is_woken() {
+            self.jump(executor);
+        }
+    }
+
+    /// Ask this before looking for work. A job wakes its joiner and only then counts as finished,
+    /// so if it has finished by now, that look finds the joiner.
+    pub(super) fn may_jump(&self) -> bool {
+        !self.pool.has_jobs()
+    }
+
+    pub(super) fn jump(&self, executor: &Executor<'_>) {
+        let timers = &executor.core.timers;
+        if let Some(next) = timers.set_alarm(None) {
+            let mut now = self.now.lock();
+            *now = next.max(*now);
+        }
+        timers.fire(true).wake_all();
+    }
+}

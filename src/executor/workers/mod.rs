@@ -1,0 +1,17 @@
+//! The work-stealing executor: each worker runs its own queue, and searches when that is empty.
+//!
+//! ```text
+//!                queue empty                 nothing found
+//!   Running ───────────────────▶ Searching ────────────────▶ Parked, or Monitoring
+//!      ▲                          │     ▲                        │
+//!      └──────── found work ──────┘     └── woken, or an event ──┘
+//! ```
+//!
+//! `worker.rs` is one thread's loop. `idle.rs` keeps these states, and decides who is woken.
+
+mod idle;
+mod queue;
+mod shared;
+mod worker;
+
+pub(crate) use shared::Workers;

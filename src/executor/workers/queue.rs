@@ -1,0 +1,80 @@
+//! One worker's run queue, from which the others may steal.
+//!
+//! It is a `VecDeque` behind a lock that is seldom contended. Every task in it can be stolen: there
+//! is no private slot in which one could be stranded behind a long poll.
+
+use std::collections::VecDeque;
+
+use crate::task::{Runnable, Site};
+use crate::util::{slab::KEPT_CAPACITY, sync::Mutex};
+
+/// Aligned so that two workers' queues never share a cache line.
+#[derive(Default)]
+#[repr(align(128))]
+pub(super) struct Queue(Mutex<Inner>);
+
+#[derive(Default)]
+struct Inner {
+    tasks: VecDeque<Runnable>,
+    /// How many polls the owner has begun, which shows a thief whether it is slow.
+    polls: u32,
+    /// The task that the owner is polling, for a shutdown that gives up on it.
+    running: Option<Site>,
+}
+
+impl Queue {
+    /// Gives the new length.
+    #[inline]
+    pub(super) fn push(&self, task: Runnable) -> usize {
+        let mut inner = self.0.lock();
+        inner.tasks.push_back(task);
+        inner.tasks.len()
+    }
+
+    /// Moves `tasks` here, and gives the new length.
+    pub(super) fn append(&self, tasks: &mut Vec<Runnable>) -> usize {
+        let mut inner = self.0.lock();
+        inner.tasks.extend(tasks.drain(..));
+        inner.tasks.len()
+    }
+
+    /// Puts back the task that has just yielded, if any, and takes the next.
+    #[inline]
+    pub(super) fn next(&self, yielded: Option<Runnable>) -> Option<Runnable> {
+        let mut inner = self.0.lock();
+        if let Some(task) = yielded {
+            inner.tasks.push_back(task);
+        }
+        let next = inner.tasks.pop_front();
+        inner.polls = inner.polls.wrapping_add(1);
+        inner.running = next.as_ref().map(|task| task.site());
+        next
+    }
+
+    /// Moves the older half to `batch`. A lone task is left, unless `even_one`.
+    pub(super) fn steal(&self, even_one: bool, batch: &mut Vec<Runnable>) {
+        let mut inner = self.0.lock();
+        let half = (inner.tasks.len() + usize::from(even_one)) / 2;
+        batch.extend(inner.tasks.drain(..half));
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.lock().tasks.len()
+    }
+
+    pub(super) fn polls(&self) -> u32 {
+        self.0.lock().polls
+    }
+
+    pub(super) fn running(&self) -> Option<Site> {
+        self.0.lock().running
+    }
+
+    pub(super) fn shrink(&self) {
+        self.0.lock().tasks.shrink_to(KEPT_CAPACITY);
+    }
+
+    pub(super) fn drain(&self) -> VecDeque<Runnable> {
+        std::mem::take(&mut self.0.lock().tasks)
+    }
+}

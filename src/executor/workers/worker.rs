@@ -1,0 +1,157 @@
+//! One worker thread: run the queue, search for more, park, repeat.
+
+use std::time::{Duration, Instant};
+
+use super::queue::Queue;
+use super::shared::{WORKER, Workers};
+use crate::executor::pace::Pace;
+use crate::task::{Cause, Runnable};
+use crate::util::sync::{RealTime, atomic::Ordering::Acquire};
+use crate::{budget, probe::Tracer, reactor::Wakers, util::slab::KEPT_CAPACITY};
+
+/// How often the monitor wakes. In the models, where time stands still, it is always due.
+const MONITOR_PERIOD: Duration = Duration::from_millis(if cfg!(unpolled_loom) { 0 } else { 1 });
+/// A worker with fewer polls in a period is slow enough that moving even one task away pays.
+const FEW_POLLS: u32 = 200;
+
+impl Workers {
+    /// The life of the worker thread with this index.
+    pub(crate) fn work(&self, index: usize, tracer: &Tracer) {
+        WORKER.with(|worker| worker.set((self, index)));
+        tracer.worker_started(index);
+        let mut worker = Worker {
+            shared: self,
+            index,
+            queue: &self.queues[index],
+            pace: Pace::new(),
+            batch: Vec::new(),
+            polls_seen: vec![0; self.queues.len()],
+            next_inspection: RealTime::now(),
+        };
+        while !self.closed.load(Acquire) {
+            if worker.take_injected() > 0 || worker.steal() {
+                worker.run_queue();
+            } else {
+                worker.park(tracer);
+            }
+        }
+        // From here on this thread is an outsider, whose spawns are refused. Shutdown may have
+        // given up on it and gone, so it cancels what is left in its own queue.
+        WORKER.with(|worker| worker.set((std::ptr::null(), 0)));
+        while let Some(task) = worker.queue.next(None) {
+            task.cancel(Cause::Cancelled);
+        }
+    }
+}
+
+struct Worker<'a> {
+    shared: &'a Workers,
+    index: usize,
+    queue: &'a Queue,
+    pace: Pace,
+    /// Tasks on their way here. Holding them apart means never holding two queues' locks.
+    batch: Vec<Runnable>,
+    /// How many polls each worker had begun when this one last looked, and when it looks next.
+    polls_seen: Vec<u32>,
+    next_inspection: Instant,
+}
+
+impl Worker<'_> {
+    fn run_queue(&mut self) {
+        let idle = &self.shared.idle;
+        idle.start_running(self.index);
+        // Pushes made while we searched woke nobody, and we may not have taken them all.
+        if self.shared.has_spare_work() {
+            idle.notify();
+        }
+        let mut again = None;
+        while let Some(task) = self.queue.next(again) {
+            if self.shared.closed.load(Acquire) {
+                return task.cancel(Cause::Cancelled);
+            }
+            again = budget::with_fresh(|| task.run());
+            // Check first, so that a task which yields goes behind those that became ready meanwhile.
+            if self.pace.is_due() {
+                self.check();
+            }
+        }
+        idle.start_searching(self.index);
+    }
+
+    fn check(&mut self) {
+        let timers = &self.shared.timers;
+        if self.pace.sockets_are_due() {
+            timers[0].reactor.check().wake_all();
+            // Everyone's, as their owner may be blocked, with no worker parked to stand in.
+            timers.iter().for_each(|all| all.fire(false).wake_all());
+        } else {
+            timers[self.index].fire(false).wake_all();
+        }
+        let queued = self.take_injected();
+        if queued > 1 {
+            self.shared.idle.notify();
+        }
+        self.pace.plan(queued);
+    }
+
+    /// Takes a fair share of the injector, and gives the length of this worker's queue.
+    fn take_injected(&mut self) -> usize {
+        let share = self.shared.injector.share(self.shared.queues.len());
+        self.batch.extend(share);
+        self.queue.append(&mut self.batch)
+    }
+
+    fn steal(&mut self) -> bool {
+        let (queues, now) = (&self.shared.queues, RealTime::now());
+        let inspects = now >= self.next_inspection;
+        if inspects {
+            self.next_inspection = now + MONITOR_PERIOD;
+        }
+        for victim in (self.index + 1..queues.len()).chain(0..self.index) {
+            let is_slow = inspects && {
+                let polls = queues[victim].polls();
+                let before = std::mem::replace(&mut self.polls_seen[victim], polls);
+                polls.wrapping_sub(before) < FEW_POLLS
+            };
+            queues[victim].steal(is_slow, &mut self.batch);
+            if !self.batch.is_empty() {
+                self.queue.append(&mut self.batch);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn park(&mut self, tracer: &Tracer) {
+        let idle = &self.shared.idle;
+        self.queue.shrink();
+        self.batch.shrink_to(KEPT_CAPACITY);
+        let duties = idle.start_parking(self.index);
+        let limit = duties.monitors.then_some(self.next_inspection);
+        let mut wakers = Wakers::default();
+        // A push just before `start_parking` saw this worker searching, and woke nobody.
+        if !self.shared.has_spare_work() {
+            tracer.park(duties.has_poller, || match duties.has_poller {
+                true => wakers = self.wait_in_poller(limit),
+                false => idle.wait(self.index, limit),
+            });
+        }
+        idle.start_searching(self.index);
+        wakers.wake_all();
+    }
+
+    /// Whoever has the poller serves every worker's timers.
+    fn wait_in_poller(&mut self, limit: Option<Instant>) -> Wakers {
+        let Workers { timers, idle, .. } = self.shared;
+        // A running worker's check of the poller may have used up the notification meant for us.
+        // None can once we have it to ourselves, so ask only then whether we are still parked.
+        let deadline = || match idle.is_parked(self.index) {
+            true => timers.iter().fold(limit, |limit, t| t.set_alarm(limit)),
+            false => Some(RealTime::now()),
+        };
+        let mut wakers = timers[0].reactor.wait(deadline);
+        wakers.0.extend(timers.iter().flat_map(|t| t.fire(true).0));
+        self.pace = Pace::new();
+        wakers
+    }
+}

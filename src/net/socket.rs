@@ -1,0 +1,36 @@
+//! What a listener and a stream have in common.
+
+use std::io;
+use std::net::SocketAddr;
+
+/// A TCP socket that does not block. `std` can only make one that is connected or listening already.
+pub(super) fn new_socket(address: SocketAddr) -> io::Result<socket2::Socket> {
+    let domain = socket2::Domain::for_address(address);
+    let socket = socket2::Socket::new(domain, socket2::Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}
+
+pub(super) fn no_address() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, "there is no address to try")
+}
+
+/// Lends out the descriptor of a type that wraps an `Async`, as for setting socket options.
+macro_rules! lend_descriptor {
+    ($wrapper:ty) => {
+        #[cfg(unix)]
+        impl std::os::fd::AsFd for $wrapper {
+            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+                self.0.get_ref().as_fd()
+            }
+        }
+
+        #[cfg(windows)]
+        impl std::os::windows::io::AsSocket for $wrapper {
+            fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
+                self.0.get_ref().as_socket()
+            }
+        }
+    };
+}
+pub(super) use lend_descriptor;

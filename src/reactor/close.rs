@@ -1,0 +1,28 @@
+//! Shutting the reactor down. Whatever still waits by then is outside the runtime's own tasks, and
+//! is woken, since nothing could wake it later.
+
+use super::{sockets::Reactor, timers::Timers, wakers::Wakers};
+use crate::probe::Reason;
+
+impl Reactor {
+    pub(crate) fn close(&self) {
+        let (sockets, mut wakers) = (self.sockets.lock().take(), Wakers::default());
+        for (_, socket) in sockets.unwrap_or_default().entries {
+            let mut socket = socket.lock();
+            socket.closed = true;
+            let waiters = socket.sides.iter_mut().flat_map(|s| s.waiters.drain(..));
+            wakers.0.extend(waiters.map(|w| (w, Reason::Shutdown)));
+        }
+        wakers.wake_all();
+    }
+}
+
+impl Timers {
+    pub(crate) fn close(&self) {
+        let mut queue = self.queue.lock();
+        let waiting = std::mem::take(&mut *queue).waiting.entries.into_iter();
+        queue.closed = true;
+        drop(queue);
+        Wakers(waiting.map(|(_, (_, w))| (w, Reason::Shutdown)).collect()).wake_all();
+    }
+}
