@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use unpolled::{Builder, Runtime, spawn, time, yield_now};
 
-const OPERATIONS: u32 = 100_000;
+const OPERATIONS: u32 = 20_000;
 const ROUNDS: usize = 15;
 
 async fn yields() {
@@ -28,6 +28,20 @@ async fn timers() {
     for _ in 0..OPERATIONS {
         let limited = time::timeout(Duration::from_secs(3600), yield_now());
         limited.await.unwrap();
+    }
+}
+
+/// Two tasks take turns through channels. Each operation is one wait, with a clone of the waker.
+async fn messages() {
+    let ((ping, pinged), (pong, ponged)) = (async_channel::bounded(1), async_channel::bounded(1));
+    spawn(async move {
+        while pinged.recv().await.is_ok() {
+            pong.send(()).await.unwrap();
+        }
+    });
+    for _ in 0..OPERATIONS / 2 {
+        ping.send(()).await.unwrap();
+        ponged.recv().await.unwrap();
     }
 }
 
@@ -60,16 +74,19 @@ where
 
 fn row(mode: &str, builder: fn() -> Builder) {
     println!(
-        "{mode:<16} {:>8.1} {:>15.1} {:>18.1} {:>17.1}",
+        "{mode:<16} {:>8.1} {:>15.1} {:>18.1} {:>13.1} {:>17.1}",
         measure(builder(), yields),
         measure(builder(), spawns),
         measure(builder(), timers),
+        measure(builder(), messages),
         measure(builder().workers(2), two_yielders),
     );
 }
 
 fn main() {
-    println!("ns each             yield  spawn and join  timeout and yield  yield, 2 workers");
+    println!(
+        "ns each             yield  spawn and join  timeout and yield  channel wait  yield, 2 workers"
+    );
     #[cfg(not(feature = "trace"))]
     row("compiled out", Runtime::builder);
     #[cfg(feature = "trace")]
@@ -77,6 +94,9 @@ fn main() {
         row("compiled in, off", Runtime::builder);
         row("recording", || {
             Runtime::builder().trace(unpolled::trace::Options::new())
+        });
+        row("await stacks", || {
+            Runtime::builder().trace(unpolled::trace::Options::new().await_stacks(true))
         });
     }
 }

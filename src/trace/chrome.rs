@@ -10,9 +10,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Trace;
-use super::event::{Effect, End, Event, Kind, Step, Task};
-use super::journal::GRAIN;
 use super::story::Line;
+use crate::probe::event::{Effect, End, Event, Kind, Step, Task};
+use crate::probe::journal::GRAIN;
 
 const THREADS: u64 = 1;
 const TASKS: u64 = 2;
@@ -58,7 +58,7 @@ struct Export<'a> {
     out: &'a mut dyn Write,
     separator: &'static str,
     /// By process, the id of the thread or task, and the name of the future.
-    tracks: HashMap<(u64, u64, &'static str), Track>,
+    tracks: HashMap<(u64, u64, String), Track>,
     /// The spans that have not ended, by track and by the id of their task, or else 0.
     open: BTreeMap<(Track, u64), Span>,
     /// By task, where the arrows begin that will end at its next poll.
@@ -94,7 +94,10 @@ impl Export<'_> {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         let (trace, time) = (self.trace, event.time);
         let lane = trace.lane(event);
-        let thread = self.track((THREADS, lane as u64, ""), &trace.threads[lane].name)?;
+        let thread = self.track(
+            (THREADS, lane as u64, String::new()),
+            &trace.threads[lane].name,
+        )?;
         let text = Line(trace, event).to_string();
         match &event.kind {
             Kind::Parked { in_poller } => {
@@ -119,7 +122,7 @@ impl Export<'_> {
         time: Duration,
         text: &str,
     ) -> io::Result<()> {
-        let life = self.track((TASKS, task.id, ""), task)?;
+        let life = self.track((TASKS, task.id, String::new()), task)?;
         let mut mark = |name: String, category: &'static str| {
             self.slice(
                 thread,
@@ -141,12 +144,14 @@ impl Export<'_> {
             Step::Stolen { .. } => return mark(format!("steal {task}"), "steal"),
             Step::Registered { .. } => return mark(text.to_owned(), "register"),
             Step::Note(note) => return mark(note.clone(), "note"),
+            Step::Failure(why) => return mark(format!("failed: {why}"), "note"),
             Step::State(machine) => {
-                let name = format!("{task}: {}", machine.future);
-                let track = self.track((FUTURES, task.id, machine.future), &name)?;
+                let future = format!("{}{}", machine.branch, machine.future);
+                let name = format!("{task}: {future}");
+                let track = self.track((FUTURES, task.id, future), &name)?;
                 let span = Span::new(machine.states[machine.now], "state", time);
                 self.close((track, task.id), time, "")?;
-                if machine.now + 1 == machine.states.len() {
+                if machine.is_finished() {
                     return self.slice(track, span, time + GRAIN / 2, "");
                 }
                 self.open.insert((track, task.id), span);
@@ -184,7 +189,7 @@ impl Export<'_> {
     }
 
     /// Finds a track, or makes and names it.
-    fn track(&mut self, key: (u64, u64, &'static str), name: &dyn ToString) -> io::Result<Track> {
+    fn track(&mut self, key: (u64, u64, String), name: &dyn ToString) -> io::Result<Track> {
         if let Some(track) = self.tracks.get(&key) {
             return Ok(*track);
         }

@@ -16,44 +16,74 @@
 //!
 //! A runtime of your own records if it is built with [`Builder::trace`](crate::Builder::trace).
 //! It then gives a [`Trace`] of what has happened and a [`Dump`] of its live tasks, and raises a
-//! [`Warning`] when a task loses its waker or blocks its thread. A task can add to the record with
-//! [`name`], [`note`] and [`state`].
+//! [`Warning`] when a task hangs or blocks its thread. A task can add to the record with [`name`],
+//! [`note`], [`failure`] and [`state`], which compile to nothing without the feature `trace`.
 
+mod chain;
 mod chrome;
 mod dump;
-mod event;
-mod journal;
-mod live;
-mod options;
-mod points;
-mod recorder;
+mod finding;
+mod hang;
 mod recording;
 mod story;
-mod tracer;
 mod viewer;
-mod warning;
+mod watchdog;
 
 use std::fmt::Display;
+use std::mem::replace;
+use std::sync::Arc;
 
 pub use dump::{Dump, LiveTask};
-pub use live::Status;
-pub use options::Options;
-pub(crate) use points::{Inspect, Origin, Outcome, Reason, TaskKey};
 pub use recording::Trace;
-pub(crate) use tracer::{Tracer, because, registered, stops_waiting, waits_for};
-pub use warning::Warning;
 
-use self::event::{Machine, one_line};
-use crate::Runtime;
+use crate::probe::Tracer;
+use crate::probe::current::{in_task, with_poll};
+use crate::probe::event::{Machine, Step, one_line};
+pub use crate::probe::live::Status;
+pub use crate::probe::options::Options;
+use crate::probe::recorder::Recorder;
+pub use crate::probe::warning::Warning;
+use crate::{Builder, Handle, Runtime};
+
+impl Builder {
+    /// Has the runtime record what it does, for [`Runtime::trace`](crate::Runtime::trace) and
+    /// [`Runtime::dump`](crate::Runtime::dump), and [warn](Warning) of hangs.
+    ///
+    /// ```
+    /// use unpolled::{Runtime, trace};
+    ///
+    /// let runtime = Runtime::builder().workers(2).trace(trace::Options::new()).build()?;
+    /// runtime.block_on(runtime.spawn(unpolled::yield_now()))?;
+    /// let story = runtime.trace().expect("it records").to_string();
+    /// assert!(story.contains("woken by yield_now"));
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn trace(mut self, options: Options) -> Self {
+        let recorder = Arc::new(Recorder::new(options));
+        watchdog::start(&recorder);
+        self.0.tracer = Tracer(Some(recorder));
+        self
+    }
+}
+
+impl Handle {
+    fn recorder(&self) -> Option<&Recorder> {
+        self.core.tracer.0.as_deref()
+    }
+}
 
 /// Like [`block_on`](crate::block_on), and gives the trace of the run as well.
+///
+/// It takes [await stacks](Options::await_stacks), and if the future hangs, the [`Warning`] on
+/// standard error says where.
 ///
 /// # Panics
 ///
 /// As `block_on` does.
 #[track_caller]
 pub fn record<F: Future>(future: F) -> (F::Output, Trace) {
-    let runtime = Runtime::builder().trace(Options::new()).build();
+    let options = Options::new().await_stacks(true);
+    let runtime = Runtime::builder().trace(options).build();
     let runtime = runtime.expect("no runtime could be made");
     let output = runtime.block_on(future);
     // Shut down first, so that the trace shows how the remaining tasks end.
@@ -68,7 +98,12 @@ pub fn record<F: Future>(future: F) -> (F::Output, Trace) {
 /// outside a task of a runtime that records.
 #[inline]
 pub fn name(name: impl Display) {
-    tracer::in_task(|recorder, task| recorder.name(task, one_line(&name, 40)));
+    in_task(|task| {
+        let name = one_line(&name, 40);
+        if !name.is_empty() {
+            task.identity.name.get_or_init(|| name);
+        }
+    });
 }
 
 /// Adds a remark by the current task to the trace, cut to 200 characters.
@@ -84,14 +119,28 @@ pub fn name(name: impl Display) {
 /// ```
 #[inline]
 pub fn note(text: impl Display) {
-    tracer::in_task(|recorder, task| recorder.note(task, one_line(&text, 200)));
+    in_task(|task| task.step(Step::Note(one_line(&text, 200))));
+}
+
+/// Like [`note`], for why the current task's work has failed. The page marks the task in red.
+///
+/// ```
+/// use unpolled::trace;
+///
+/// let ((), trace) = trace::record(async { trace::failure("no such table") });
+/// assert!(trace.to_string().contains("// failed: no such table"));
+/// ```
+#[inline]
+pub fn failure(why: impl Display) {
+    in_task(|task| task.step(Step::Failure(one_line(&why, 200))));
 }
 
 /// Reports that a hand-written future, named `future`, is in the state `states[now]`.
 ///
 /// Call it from `poll`, as the report is credited to the task being polled. A repeat, or a `now`
 /// out of range, is ignored. List the final state last: a dump leaves out futures that are in it.
-/// Within a task futures are told apart by name, and the first 16 names are followed.
+/// Within a task futures are told apart by name and by their half of a `join` or `race`, and
+/// the first 16 names are followed.
 ///
 /// ```
 /// use std::pin::Pin;
@@ -121,14 +170,29 @@ pub fn note(text: impl Display) {
 /// ```
 #[inline]
 pub fn state(future: &'static str, states: &'static [&'static str], now: usize) {
-    tracer::in_task(move |recorder, task| {
+    in_task(move |task| {
         if now < states.len() {
-            let machine = Machine {
+            task.state(Machine {
                 future,
                 states,
                 now,
-            };
-            recorder.state(task, machine);
+                branch: with_poll(|poll| poll.branch).unwrap_or_default(),
+            });
         }
     });
+}
+
+/// Wraps the poll of one half of a join or race, 0 or 1, so that the futures in each are told apart.
+#[inline(always)]
+#[allow(dead_code)]
+pub(crate) fn branch<T>(index: u8, poll: impl FnOnce() -> T) -> T {
+    let outer = with_poll(|current| {
+        let inner = current.branch.half(index);
+        replace(&mut current.branch, inner)
+    });
+    let polled = poll();
+    if let Some(outer) = outer {
+        with_poll(|current| current.branch = outer);
+    }
+    polled
 }

@@ -7,9 +7,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::thread::ThreadId;
 
-use super::event::{Event, Kind, Task, one_line};
 use super::{Warning, chrome, viewer};
-use crate::task::Schedule;
+use crate::probe::event::{Event, Kind, Task, one_line};
 use crate::{Handle, Runtime};
 
 /// What a runtime did, event by event. `Display` tells it as a story, a line for each.
@@ -21,6 +20,8 @@ pub struct Trace {
     /// The workers first, in order, and then the others as they appear.
     pub(super) threads: Vec<Lane>,
     lanes: HashMap<ThreadId, usize>,
+    /// The warnings that no one event raised.
+    pub(super) hangs: Vec<Warning>,
 }
 
 /// A thread, under a name that no other in the trace has.
@@ -41,13 +42,17 @@ impl Trace {
         self.lost
     }
 
-    /// The warnings that its events raised.
+    /// The warnings that its events raised, and then the first 64 that took
+    /// [time](super::Options::hang_after) to show.
     pub fn warnings(&self) -> Vec<Warning> {
         let events = self.events.iter();
-        events.flat_map(|event| Warning::of(&event.kind)).collect()
+        let raised = events.flat_map(|event| Warning::of(&event.kind));
+        raised.chain(self.hangs.iter().cloned()).collect()
     }
 
     /// Writes one page, with a timeline and a stepper, that needs no network.
+    ///
+    /// With [await stacks](super::Options::await_stacks) it holds your source around each `.await`.
     ///
     /// # Errors
     ///
@@ -151,13 +156,14 @@ impl Handle {
     ///
     /// It works from any thread, and after the runtime has been dropped.
     pub fn trace(&self) -> Option<Trace> {
-        let books = self.executor.tracer().recorder()?.books.lock();
+        let books = self.recorder()?.books.lock();
         let mut trace = Trace {
             events: books.journal.events.iter().cloned().collect(),
             lost: books.journal.lost,
-            is_single_threaded: self.executor.is_single_threaded(),
+            is_single_threaded: self.core.is_single_threaded,
             threads: Vec::new(),
             lanes: HashMap::new(),
+            hangs: books.hangs.clone(),
         };
         let mut workers = books.workers.clone();
         drop(books);

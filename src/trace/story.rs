@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use super::event::{Brief, Cause, Effect, End, Event, Kind, Step, Task, Wait};
-use super::{Origin, Outcome, Trace};
+use super::Trace;
+use crate::probe::Origin;
+use crate::probe::event::{Brief, Cause, Effect, End, Event, Kind, Outcome, Step, Task, Wait};
 
 impl Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -49,7 +50,7 @@ impl Display for Trace {
 impl Step {
     fn is_inside_poll(&self) -> bool {
         match self {
-            Self::Registered { .. } | Self::State(_) | Self::Note(_) => true,
+            Self::Registered { .. } | Self::State(_) | Self::Note(_) | Self::Failure(_) => true,
             Self::Woken { cause, .. } => {
                 matches!(cause, Cause::Itself | Cause::YieldNow | Cause::Budget)
             }
@@ -86,7 +87,9 @@ fn tell(f: &mut fmt::Formatter<'_>, task: &Task, step: &Step, thread: &str) -> f
         Step::Poll(_) if task.origin == Origin::SpawnBlocking => f.write_str("runs on the pool"),
         Step::Poll(number) => write!(f, "poll {number}"),
         Step::Drop => f.write_str("is dropped, not polled"),
-        Step::Returned { end, took, long } => {
+        Step::Returned {
+            end, took, long, ..
+        } => {
             write!(f, "{end}")?;
             if *long {
                 write!(f, "; LONG POLL: it held its thread for {}", Brief(*took))?;
@@ -110,6 +113,7 @@ fn tell(f: &mut fmt::Formatter<'_>, task: &Task, step: &Step, thread: &str) -> f
         Step::Registered { socket } => write!(f, "registers socket {socket} with the reactor"),
         Step::State(machine) => write!(f, "{machine}"),
         Step::Note(text) => write!(f, "// {text}"),
+        Step::Failure(why) => write!(f, "// failed: {why}"),
     }
 }
 

@@ -25,7 +25,7 @@ fn tick_until_done(runtime: &Runtime) {
     wait_until(|| runtime.tick(Duration::MAX) == unpolled::Tick::Finished);
 }
 
-fn connected() -> (TcpStream, TcpStream) {
+pub fn connected() -> (TcpStream, TcpStream) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let ours = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     (ours, listener.accept().unwrap().0)

@@ -4,8 +4,11 @@ mod bounds;
 mod causes;
 mod chrome;
 mod dumps;
+mod gallery;
+mod hangs;
 mod pages;
 mod queries;
+mod stacks;
 mod text;
 mod warnings;
 
@@ -22,7 +25,10 @@ const HOUR: Duration = Duration::from_secs(3600);
 
 /// On a loaded machine any poll can be long.
 fn patient() -> Options {
-    Options::new().long_poll(Duration::MAX).on_warning(|_| {})
+    Options::new()
+        .long_poll(Duration::MAX)
+        .hang_after(HOUR)
+        .on_warning(|_| {})
 }
 
 /// A runtime that records. With no workers, it is single-threaded.

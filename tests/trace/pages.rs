@@ -45,6 +45,47 @@ fn troubled() -> Trace {
     handle.trace().unwrap()
 }
 
+/// A hundred tasks in one queue.
+fn crowded() -> Trace {
+    let all = async {
+        futures::future::try_join_all((0..100).map(|_| unpolled::spawn(yield_now()))).await
+    };
+    trace::record(all).1
+}
+
+/// One worker blocks until the other has stolen the task that it spawned.
+fn stolen() -> Trace {
+    let runtime = recording(2, patient());
+    let blocker = runtime.spawn(async {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        unpolled::spawn(async move { sender.send(()).unwrap() });
+        receiver.recv().unwrap();
+    });
+    runtime.block_on(blocker).unwrap();
+    runtime.trace().unwrap()
+}
+
+fn unstolen() -> Trace {
+    let runtime = recording(2, patient());
+    runtime.block_on(async {});
+    runtime.trace().unwrap()
+}
+
+async fn boil() {
+    // <b>Markup</b> in the source is text too.
+    time::sleep(Duration::from_millis(50)).await;
+}
+
+async fn make_tea() {
+    boil().await;
+    yield_now().await;
+    futures_lite::future::zip(
+        async { boil().await },
+        time::sleep(Duration::from_millis(80)),
+    )
+    .await;
+}
+
 #[test]
 #[ignore = "run by .ci/trace"]
 fn pages_for_the_browser_are_written() {
@@ -52,6 +93,10 @@ fn pages_for_the_browser_are_written() {
     let pages = [
         ("large.html", large(), 10_000..=10_010),
         ("troubled.html", troubled(), 30..=100),
+        ("crowded.html", crowded(), 600..=1000),
+        ("stolen.html", stolen(), 10..=100),
+        ("unstolen.html", unstolen(), 3..=100),
+        ("tea.html", trace::record(make_tea()).1, 10..=50),
         ("unruly.html", text::unruly().0, 5..=5),
         (
             "empty.html",

@@ -20,7 +20,7 @@ function onPage(file, name, body) {
     const faults = [];
     page.on("pageerror", error => faults.push(error.stack));
     page.on("console", message => faults.push(message.text()));
-    page.on("request", request => request.url() === url || faults.push(request.url()));
+    page.on("request", request => request.url().split("#")[0] === url || faults.push(request.url()));
     await page.goto(url);
     await body(page, context);
     await page.close();
@@ -37,6 +37,7 @@ const walk = (page, key = "ArrowRight", until = "next") => page.evaluate(([key, 
     seen.push({
       sentence: texts("#sentence")[0], lesson: texts("#lesson")[0], lit: texts(".variant.lit"),
       queued: texts("#queues .chip"), running: texts("#threads .chip"), waiting: texts("#waiting .wait"),
+      awaits: texts(".source.here .text").map(text => text.trim()),
     });
     if (document.getElementById(until).disabled) return seen;
   }
@@ -50,7 +51,7 @@ onPage("demo", "keys, buttons, the slider and links all move the step", async pa
     [press("PageDown"), 52], [press("ArrowLeft"), 51], [press("PageUp"), 1], [press("End"), last],
     [press("ArrowRight"), last], [click("#first"), 1], [click("#last"), last], [press("Home"), 1],
     [() => page.fill("#slider", "29"), 30],
-    [async () => { await page.goto(`${page.url()}#40`); await page.reload(); }, 40],
+    [async () => { await page.goto(page.url().replace(/#.*/, "#40")); await page.reload(); }, 40],
   ];
   for (const [move, expected] of moves) {
     await move();
@@ -90,7 +91,7 @@ onPage("demo", "following a query lights each state of its enum in turn", async 
     ["Unpolled,", "Connecting,", "LoggingIn,", "Querying,", "Fetching,", "Resolved,"]);
 });
 
-for (const file of ["demo", "workers", "troubled"]) {
+for (const file of ["demo", "workers", "troubled", "failed", "tea"]) {
   onPage(file, "every step is explained, and going back shows what going forward did", async page => {
     const forward = await walk(page);
     for (const { sentence, lesson } of forward) {
@@ -114,6 +115,104 @@ onPage("troubled", "the warnings button leads to the lost waker and the long pol
   }
   assert.match(told, /task 1 returns Pending with no waker kept.*task 4 returns Ready.*held its thread for/);
   assert.match(await page.textContent("#waiting"), /task 1for nothing/);
+});
+
+/** The colours that the timeline has painted, and the text that it has written, in one frame. */
+const painted = page => page.evaluate(() => {
+  const [pen, seen] = [document.getElementById("canvas").getContext("2d"), { colours: [], texts: [] }];
+  for (const name of ["fill", "fillRect", "fillText"]) {
+    pen[name] = (...args) => {
+      if (name === "fillText") seen.texts.push(args[0]);
+      else seen.colours.push(pen.fillStyle);
+      CanvasRenderingContext2D.prototype[name].apply(pen, args);
+    };
+  }
+  document.getElementById("slider").dispatchEvent(new Event("input"));
+  return seen;
+});
+
+const colour = (page, name) => page.evaluate(name => getComputedStyle(document.documentElement).getPropertyValue(name), `--${name}`);
+
+/** Whether all of an element is in sight, within the panel that scrolls it. */
+const isWhole = locator => locator.evaluate(found => {
+  const [inner, outer] = [found, found.closest(".card")].map(box => box.getBoundingClientRect());
+  const isInside = inner.top >= outer.top && inner.bottom <= outer.bottom && inner.right <= Math.min(outer.right, innerWidth);
+  return isInside && found.scrollWidth <= found.clientWidth;
+});
+
+onPage("failed", "a failed query is marked with its error's number, and a button leads to it", async page => {
+  assert.equal(await page.textContent("#failures"), "1 failure");
+  await page.click("#failures");
+  assert.equal(await page.textContent("#sentence"), "query 2 has failed: error 208");
+  assert.equal(await page.textContent(".enum.failed .lit"), "Resolved,");
+  const { colours, texts } = await painted(page);
+  assert.ok(colours.includes(await colour(page, "stuck")) && texts.includes("✗ query 2") && texts.includes("query 1"));
+  assert.match(await page.textContent(".key.stuck"), /failed/);
+  await page.click("#next");
+  assert.match(await page.textContent("#sentence"), /returns Ready, having failed: error 208/);
+});
+
+onPage("demo", "the address follows the step, also after more steps than a browser takes changes", async page => {
+  await page.click("#next");
+  await page.click("#next");
+  assert.match(page.url(), /#3$/);
+  await walk(page);
+  await walk(page, "ArrowLeft", "back");
+  await walk(page);
+  const last = await step(page);
+  await page.waitForURL(new RegExp(`#${last}$`));
+  await page.reload();
+  assert.equal(await step(page), last);
+});
+
+onPage("stolen", "steals are counted and drawn, and a poll's bar names its worker", async page => {
+  assert.match(await page.textContent("#steals"), /^\d+ steals?$/);
+  await page.click("#steals");
+  assert.match(await page.textContent("#sentence"), /steals task \d from the queue of worker \d/);
+  const { colours, texts } = await painted(page);
+  assert.ok(colours.includes(await colour(page, "steal")));
+  assert.ok(texts.some(text => /^poll 1 on worker \d$/.test(text)), texts.join());
+});
+
+onPage("unstolen", "workers that stole nothing say so", async page => {
+  assert.match(await page.textContent("#summary"), /with no steals$/);
+  assert.ok(await page.isHidden("#steals"));
+});
+
+for (const width of [390, 1024, 1280]) {
+  onPage("demo", `at ${width} px the tasks' names, the SQL and the enum can be read`, async page => {
+    await page.setViewportSize({ width, height: 760 });
+    const seen = await walk(page);
+    for (const isWanted of [({ queued }) => queued.length === 4, ({ lit }) => lit[0] === "Querying,"]) {
+      await page.fill("#slider", `${seen.findIndex(isWanted)}`);
+      for (const part of await page.locator("#queues .chip, .chip.current, .note, .enum:first-child").all()) {
+        assert.ok(await isWhole(part), await part.textContent());
+      }
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+    }
+  });
+}
+
+onPage("crowded", "the followed task is in view in a long queue, and a jump stays with it", async page => {
+  await page.fill("#slider", "91");
+  await page.keyboard.press("f");
+  assert.equal(await page.textContent("#follow"), "Following task 90");
+  for (const jump of ["95", "300", "400", "0"]) {
+    await page.fill("#slider", jump);
+    assert.match(await page.textContent("#sentence"), /task 90\b/);
+    assert.equal(await page.textContent(".chip.current"), "task 90");
+    assert.ok(await isWhole(page.locator(".chip.current")));
+  }
+});
+
+onPage("tea", "an async fn is seen to move from one await to the next, with its source", async page => {
+  const stops = (await walk(page)).map(({ awaits }) => awaits.join(" < ")).filter(Boolean);
+  const [first, second, third] = new Set(stops);
+  assert.equal(first, "time::sleep(Duration::from_millis(50)).await; < boil().await;");
+  assert.equal(second, "yield_now().await;");
+  assert.match(third, /^time::sleep.*async \{ boil\(\).await \}/);
+  await page.fill("#slider", "2");
+  assert.match(await page.textContent("#futures"), /boil tests.trace.pages.rs:\d+.*<b>Markup<\/b>.*awaited by make_tea/);
 });
 
 onPage("unruly", "markup in names, notes and states is shown as text", async page => {

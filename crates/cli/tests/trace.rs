@@ -115,13 +115,21 @@ fn out_writes_a_page_or_json_and_nothing_to_standard_output() {
 #[test]
 fn a_failed_query_is_traced_all_the_same() {
     let run = trace(&["SELECT * FROM Nowhere", "SELECT 1"]).with_status(1);
-    run.tells(1, &["ExecuteQuery::Resolved", "// failed"]);
+    run.tells(1, &["ExecuteQuery::Resolved", "// failed: error 208"]);
     run.tells(2, &["// 1 row"]);
     assert!(
         run.err.contains("error: query 1: ") && run.err.contains("Nowhere"),
         "{}",
         run.err
     );
+}
+
+#[test]
+fn an_update_notes_the_rows_that_it_changed() {
+    let sql = "UPDATE Person.Person SET Title = 'Dr' WHERE BusinessEntityID <= 3";
+    trace(&[sql])
+        .with_status(0)
+        .tells(1, &["// 3 rows affected"]);
 }
 
 #[test]
@@ -163,7 +171,10 @@ fn neither_the_connections_password_nor_one_in_the_sql_is_traced() {
     let run = trace(&["-c", &connection, sql]).with_status(1);
     run.tells(
         1,
-        &["// CREATE LOGIN é WITH PassWord…", "Login::Authenticating"],
+        &[
+            "// CREATE LOGIN é WITH PassWord… (cut, as a secret may follow)",
+            "Login::Authenticating",
+        ],
     );
     assert!(!run.out.contains("hunter2"), "{}", run.out);
 

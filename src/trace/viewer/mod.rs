@@ -1,20 +1,26 @@
 //! The page that steps through a trace: its code and its data in one file.
 //!
-//! `replay.js` works out the state at every step, `words.js` says what happened, and `timeline.js`
-//! and `stepper.js` draw it.
+//! `replay.js` works out the state at every step, `words.js` says what happened, and `timeline.js`,
+//! `future.js` and `stepper.js` draw it.
+
+mod awaits;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::event::{Cause, Effect, End, Event, Kind, Step, Wait};
-use super::{Origin, Outcome, Trace};
+use self::awaits::Awaits;
+use super::Trace;
+use crate::probe::Origin;
+use crate::probe::event::{Cause, Effect, End, Event, Kind, Outcome, Step, Wait};
+use crate::task::Site;
 
-const SCRIPTS: [&str; 4] = [
+const SCRIPTS: [&str; 5] = [
     include_str!("replay.js"),
     include_str!("words.js"),
     include_str!("timeline.js"),
+    include_str!("future.js"),
     include_str!("stepper.js"),
 ];
 
@@ -32,12 +38,13 @@ pub(super) fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<()> {
     )
 }
 
-/// Events refer to threads, tasks and enums by their place in a list.
+/// Events refer to threads, tasks, enums and await chains by their place in a list.
 fn data(trace: &Trace) -> Value {
     let tasks = trace.tasks();
     let mut tables = Tables {
         tasks: tasks.keys().copied().zip(0..).collect(),
         enums: Vec::new(),
+        awaits: Awaits::default(),
     };
     let events: Value = trace
         .events
@@ -64,12 +71,14 @@ fn data(trace: &Trace) -> Value {
         "enums": Value::from_iter(enums),
     });
     data["events"] = events;
+    data["awaits"] = tables.awaits.into_json();
     data
 }
 
 struct Tables {
     tasks: HashMap<u64, usize>,
-    enums: Vec<(&'static str, &'static [&'static str])>,
+    enums: Vec<(String, &'static [&'static str])>,
+    awaits: Awaits,
 }
 
 impl Tables {
@@ -81,7 +90,7 @@ impl Tables {
                 json!({"kind": "unpark", "reactor": in_poller, "took": took})
             }
             Kind::Task(task, step) => {
-                let mut value = self.step(step);
+                let mut value = self.step(step, task.site);
                 value["task"] = self.tasks[&task.id].into();
                 if let Some(agent) = step.agent() {
                     value["by"] = self.tasks[&agent.id].into();
@@ -94,12 +103,17 @@ impl Tables {
         value
     }
 
-    fn step(&mut self, step: &Step) -> Value {
+    fn step(&mut self, step: &Step, site: Site) -> Value {
         match step {
             Step::Spawned { .. } => json!({"kind": "spawn"}),
             Step::Poll(number) => json!({"kind": "poll", "number": number}),
             Step::Drop => json!({"kind": "drop"}),
-            Step::Returned { end, took, long } => {
+            Step::Returned {
+                end,
+                took,
+                long,
+                stacks,
+            } => {
                 let (kind, waits) = match end {
                     End::Waits(waits) => ("pending", waits.as_slice()),
                     End::Requeued => ("requeued", [].as_slice()),
@@ -112,7 +126,8 @@ impl Tables {
                     .iter()
                     .map(|wait| json!([source(wait), wait.to_string()]));
                 let took = took.as_nanos() as u64;
-                json!({"kind": kind, "waits": Value::from_iter(waits), "took": took, "long": long})
+                let chains = self.awaits.indices(stacks, site);
+                json!({"kind": kind, "waits": Value::from_iter(waits), "chains": chains, "took": took, "long": long})
             }
             Step::Woken { cause, effect } => {
                 let source = match cause {
@@ -137,7 +152,10 @@ impl Tables {
             Step::Stolen { victim } => json!({"kind": "steal", "victim": victim}),
             Step::Registered { socket } => json!({"kind": "register", "socket": socket}),
             Step::State(machine) => {
-                let shape = (machine.future, machine.states);
+                let shape = (
+                    format!("{}{}", machine.branch, machine.future),
+                    machine.states,
+                );
                 let index = self.enums.iter().position(|known| *known == shape);
                 let index = index.unwrap_or_else(|| {
                     self.enums.push(shape);
@@ -146,6 +164,7 @@ impl Tables {
                 json!({"kind": "state", "enum": index, "state": machine.now})
             }
             Step::Note(text) => json!({"kind": "note", "text": text}),
+            Step::Failure(text) => json!({"kind": "failure", "text": text}),
         }
     }
 }

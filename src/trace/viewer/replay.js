@@ -2,11 +2,13 @@
 // any step is then a binary search away, so going back costs no more than going forward.
 
 const trace = JSON.parse(document.getElementById("data").textContent);
-const { events, tasks, threads, enums } = trace;
+const { events, tasks, threads, enums, awaits } = trace;
 /** Each spawn and wake, with the step of the poll that it led to. */
 const arrows = [];
 /** The steps that raised a warning. */
 const warnings = [];
+/** The steps at which a task failed or panicked, and those at which one was stolen. */
+const [failures, steals] = [[], []];
 
 /** The index of the last item whose key is at most `limit`, or -1. */
 function search(items, limit, key = item => item.step) {
@@ -33,7 +35,7 @@ function queueFor(task, thread) {
 
 function replay() {
   for (const task of tasks) {
-    Object.assign(task, { moments: [], steps: [], notes: [], machines: new Map(), unanswered: [] });
+    Object.assign(task, { moments: [], steps: [], notes: [], stops: [], machines: new Map(), unanswered: [] });
   }
   for (const thread of threads) Object.assign(thread, { moments: [], polling: [] });
 
@@ -49,6 +51,11 @@ function replay() {
       event.arrow = { step, event, poll: null };
       arrows.push(event.arrow);
       task.unanswered.push(event.arrow);
+    };
+    const fail = why => {
+      failures.push(step);
+      task.failure = { step, why };
+      for (const moment of [task.moments.at(-1), thread.moments.at(-1)]) if (moment) moment.failure = why;
     };
     const noteThread = () => {
       const poll = thread.polling.at(-1);
@@ -67,6 +74,8 @@ function replay() {
         startArrow();
         break;
       case "steal":
+        event.from = threads.find(other => other.worker === event.victim);
+        steals.push(step);
         enqueue();
         break;
       case "wake":
@@ -89,14 +98,20 @@ function replay() {
       case "note":
         task.notes.push(event);
         break;
+      case "failure":
+        task.notes.push(event);
+        fail(event.text);
+        break;
       case "register":
         break;
       default: // a poll has ended
         if (event.long && task.moments.length) task.moments.at(-1).long = true;
+        if (event.kind === "panicked") fail("it panicked");
+        task.stops.push(event);
         if (event.kind === "pending") become("waiting", { waits: event.waits });
         else if (event.kind === "requeued") enqueue();
         else if (event.kind === "lost") become("stuck");
-        else become("over");
+        else become("over", { failure: task.failure?.why });
         if (event.kind === "lost" || event.long) warnings.push(step);
         thread.polling.pop();
         noteThread();

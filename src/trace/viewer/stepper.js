@@ -18,9 +18,22 @@ function element(tag, className, ...children) {
 
 const faint = text => element("div", "faint", text);
 
-function capped(items, render, limit = MAX_ROWS) {
+/** The first few items and a count of the rest, among which the one that `isKept` is shown all the same. */
+function capped(items, render, limit = MAX_ROWS, isKept = () => false) {
+  const more = number => number > 0 ? [faint(`and ${number.toLocaleString("en")} more`)] : [];
   const shown = items.slice(0, limit).map(render);
-  return items.length > limit ? [...shown, faint(`and ${(items.length - limit).toLocaleString("en")} more`)] : shown;
+  const kept = items.findIndex(isKept);
+  if (kept < limit) return [...shown, ...more(items.length - limit)];
+  return [...shown, ...more(kept - limit), render(items[kept], kept), ...more(items.length - kept - 1)];
+}
+
+/** Scrolls each panel, and not the page, to the task that this step is about. */
+function revealCurrent() {
+  for (const card of document.querySelectorAll("#cycle .card")) {
+    const current = card.querySelector(".current")?.getBoundingClientRect();
+    const below = current ? current.bottom + card.scrollTop + 24 - card.getBoundingClientRect().bottom : 0;
+    card.scrollTop = Math.max(0, below);
+  }
 }
 
 function chip(task, status, event) {
@@ -42,9 +55,11 @@ function showQueues(queued, event) {
     if (!queues.has(entry.moment.queue)) queues.set(entry.moment.queue, []);
     queues.get(entry.moment.queue).push(entry.task);
   }
-  const chips = line => capped(line, task => chip(task, "queued", event), trace.single ? MAX_ROWS : MAX_IN_SHARED_QUEUE);
+  const chips = line => capped(line, task => chip(task, "queued", event), trace.single ? MAX_ROWS : MAX_IN_SHARED_QUEUE,
+    task => task === event.task);
   byId("queues").replaceChildren(...capped([...queues], ([name, line]) =>
-    element("div", "group", faint(line.length ? QUEUE_NAMES[name] ?? name : `${name}: empty`), ...chips(line))));
+    element("div", "group", faint(line.length ? QUEUE_NAMES[name] ?? name : `${name}: empty`), ...chips(line)),
+    MAX_ROWS, ([, line]) => line.includes(event.task)));
   if (!queues.size) byId("queues").append(faint("empty"));
 }
 
@@ -55,7 +70,7 @@ function showThreads(event) {
     const doing = moment?.task ? chip(moment.task, "running", event)
       : moment?.status === "asleep" ? spanLabel(moment) : "between polls";
     return element("div", "group", faint(thread.worker === null ? `thread ${thread.name}` : thread.name), doing);
-  }));
+  }, MAX_ROWS, thread => thread === event.thread));
 }
 
 function showWaiting(waiting, event) {
@@ -68,36 +83,15 @@ function showWaiting(waiting, event) {
   if (!waiting.length) byId("waiting").append(faint("nobody"));
 }
 
-function showEnum(index, report) {
-  const { name, states } = enums[index];
-  const mood = !report ? " idle" : report.state === states.length - 1 ? " done" : "";
-  const variants = states.map((state, number) => element("div", `variant${number === report?.state ? " lit" : ""}`, `${state},`));
-  return element("div", `enum${mood}`, element("div", "", "enum ", element("b", "", name), " {"), ...variants, "}");
-}
-
-function showFuture(task, step) {
-  if (!task) {
-    byId("future-title").replaceChildren("The future");
-    return byId("futures").replaceChildren(faint("No task yet."));
-  }
-  byId("future-title").replaceChildren(`The future inside ${task.name} `, element("span", "faint", task.site));
-  const newest = search(task.notes, step);
-  const notes = [...new Set([0, newest])].filter(index => index >= 0 && index <= newest)
-    .map(index => Object.assign(element("div", "note", `// ${task.notes[index].text}`), { title: task.notes[index].text }));
-  const shown = [...task.machines].map(([index, reports]) => showEnum(index, at(reports, step)));
-  const unseen = task.origin === "job" ? "A blocking job is a closure, with no states."
-    : "It reports no states. An async block is an enum too, but the compiler keeps that one to itself. A hand-written future shows here if it calls trace::state.";
-  byId("futures").replaceChildren(shown.length ? element("div", "enums", ...shown) : faint(unseen), ...notes);
-}
-
-const TONES = { spawn: "queued", steal: "queued", requeued: "queued", wake: "wake", pending: "waiting", park: "asleep", unpark: "asleep", lost: "stuck", panicked: "stuck" };
+const TONES = { spawn: "queued", steal: "steal", requeued: "queued", wake: "wake", pending: "waiting", park: "asleep", unpark: "asleep", lost: "stuck", panicked: "stuck", failure: "stuck" };
 
 function showStory(event) {
   const pieces = words => words.map(({ tag, text }) => element(tag, "", text));
   const [sentence, lesson] = describe(event);
   byId("sentence").replaceChildren(...pieces(sentence));
   byId("lesson").replaceChildren(...pieces(lesson));
-  byId("story").style.setProperty("--tone", `var(--${event.long ? "stuck" : TONES[event.kind] ?? "running"})`);
+  const isBad = event.long || event.kind === "ready" && event.task.failure;
+  byId("story").style.setProperty("--tone", `var(--${isBad ? "stuck" : TONES[event.kind] ?? "running"})`);
   byId("edge-poll").classList.toggle("lit", event.kind === "poll");
   byId("edge-pending").classList.toggle("lit", ["pending", "requeued", "lost"].includes(event.kind));
   byId("edge-wake").classList.toggle("lit", event.kind === "wake" || event.kind === "requeued");
@@ -109,8 +103,10 @@ class Stepper {
     /** The task whose events alone are stepped through, if any. */
     this.followed = null;
     this.player = null;
-    this.timeline = new Timeline(step => {
-      if (events[step].task !== this.followed) this.followed = null;
+    /** When the address was changed, lately, and the timer for a change that has to wait. */
+    [this.linked, this.linker] = [[], null];
+    this.timeline = new Timeline((step, clicked) => {
+      if (clicked && clicked !== this.followed) this.followed = null;
       this.go(step);
     });
     this.listen();
@@ -119,7 +115,25 @@ class Stepper {
   }
 
   /** A link may end in `#12`, for step 12. */
-  linkedStep() { return (parseInt(location.hash.slice(1), 10) || 1) - 1; }
+  linkedStep() { return (Number(location.hash.match(/\d+$/)) || 1) - 1; }
+
+  /** Keeps the address at this step. Browsers refuse more than 100 changes in 10 s, so a burst is put off. */
+  link() {
+    clearTimeout(this.linker);
+    if (this.linkedStep() === this.step) return;
+    const change = () => history.replaceState(null, "", `#${this.step + 1}`);
+    this.linked = this.linked.filter(time => time > performance.now() - 10_000);
+    if (this.linked.length >= 40) return void (this.linker = setTimeout(change, 200));
+    this.linked.push(performance.now());
+    change();
+  }
+
+  /** Goes to the next of these steps, whichever task it is about. */
+  visit(steps) {
+    const step = steps.find(step => step > this.step) ?? steps[0];
+    if (events[step].task !== this.followed) this.followed = null;
+    this.go(step);
+  }
 
   listen() {
     const { timeline } = this;
@@ -130,7 +144,7 @@ class Stepper {
       "by-event": () => this.setAxis(false), "by-time": () => this.setAxis(true),
       "zoom-in": () => timeline.zoom(0.5), "zoom-out": () => timeline.zoom(2),
       "zoom-all": () => timeline.look(0, Infinity),
-      "warnings": () => this.go(warnings.find(step => step > this.step) ?? warnings[0]),
+      "warnings": () => this.visit(warnings), "failures": () => this.visit(failures), "steals": () => this.visit(steals),
     };
     for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
     const keys = {
@@ -187,8 +201,9 @@ class Stepper {
   }
 
   go(wanted) {
-    const step = this.step = Math.max(0, Math.min(events.length - 1, wanted));
-    const event = events[step];
+    // While a task is followed, a jump lands on its own last event.
+    const event = at(this.route(), wanted) ?? this.route()[0];
+    const step = this.step = event.step;
     const [queued, waiting] = [[], []];
     for (const task of tasks) {
       const moment = at(task.moments, step);
@@ -201,6 +216,8 @@ class Stepper {
     showThreads(event);
     showWaiting(waiting, event);
     showFuture(subject, step);
+    revealCurrent();
+    this.link();
 
     byId("slider").value = step;
     byId("position").textContent = `step ${step + 1} of ${events.length}, at ${(event.ns / 1e6).toFixed(3)} ms`;
@@ -220,7 +237,11 @@ function start() {
   const length = events.length ? ` in ${duration(events.at(-1).ns - events[0].ns)}` : "";
   byId("summary").textContent = `${count(tasks.length, "task")} on ${executor}: ${count(events.length, "event")}${length}`;
   if (trace.lost) byId("lost").textContent = `${count(trace.lost, "earlier event")} lost: a task appears only from its next poll or wake`;
-  Object.assign(byId("warnings"), { hidden: !warnings.length, textContent: count(warnings.length, "warning") });
+  if (!trace.single && !steals.length) byId("summary").append(", with no steals");
+  for (const [noun, steps] of Object.entries({ warning: warnings, failure: failures, steal: steals })) {
+    Object.assign(byId(`${noun}s`), { hidden: !steps.length, textContent: count(steps.length, noun) });
+  }
+  byId("steal-key").hidden = trace.single;
   if (events.length) return new Stepper();
   byId("sentence").textContent = "The trace holds no events.";
   for (const control of document.querySelectorAll("button, input")) control.disabled = true;

@@ -1,7 +1,7 @@
 // A lane for each thread and task, on a canvas. Only what is in view is drawn, and at most one
 // span for each pixel, so the cost of a frame does not grow with the trace.
 
-const GUTTER = 130, AXIS = 20, THREAD_ROW = 22, TASK_ROW = 32, BAR = 15;
+const GUTTER = innerWidth < 600 ? 96 : 130, AXIS = 20, THREAD_ROW = 22, TASK_ROW = 32, BAR = 15;
 /** The width of an event when the page opens, in pixels. */
 const EVENT_WIDTH = 25;
 /** With more wakes in view than this, only the current one is drawn. */
@@ -35,7 +35,7 @@ class Timeline {
     Object.assign(this.canvas, { width: clientWidth * devicePixelRatio, height: clientHeight * devicePixelRatio });
     Object.assign(this.canvas.style, { width: `${clientWidth}px`, height: `${clientHeight}px` });
     const style = getComputedStyle(document.documentElement);
-    const names = ["card", "ink", "faint", "line", "queued", "running", "waiting", "asleep", "wake", "stuck", "accent", "on-solid", "state"];
+    const names = ["card", "ink", "faint", "line", "queued", "running", "waiting", "asleep", "wake", "stuck", "accent", "on-solid", "state", "steal"];
     this.colours = Object.fromEntries(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
   }
 
@@ -60,7 +60,7 @@ class Timeline {
       const step = x < GUTTER ? this.step : this.stepAt(this.positionAt(x + 3));
       // In a task's lane, go to that task's own event.
       const own = y > AXIS && lane?.steps?.length ? at(lane.steps, step) ?? lane.steps[0] : null;
-      jump(own ? own.step : step);
+      jump(own ? own.step : step, own?.task);
     });
     canvas.addEventListener("wheel", wheel => {
       if (wheel.ctrlKey || wheel.metaKey) this.zoom(Math.exp(wheel.deltaY / 300), this.positionAt(wheel.offsetX));
@@ -124,6 +124,9 @@ class Timeline {
     for (const lane of lanes) this.drawLane(lane, first, last);
     const inView = [Math.max(0, search(arrows, first)), search(arrows, last) + 1];
     if (inView[1] - inView[0] <= MAX_ARROWS) arrows.slice(...inView).forEach(arrow => this.drawArrow(arrow, false));
+    const stolen = steals.slice(search(steals, first - 1, step => step) + 1, search(steals, last, step => step) + 1);
+    const every = Math.ceil(stolen.length / MAX_ARROWS);
+    stolen.forEach((step, index) => index % every || this.drawSteal(events[step]));
     // What has not happened yet is veiled.
     const cursor = this.x(this.step);
     pen.globalAlpha = 0.5;
@@ -131,6 +134,7 @@ class Timeline {
     pen.globalAlpha = 1;
     this.box(colours.accent, cursor - 1, 0, 2, height);
     const event = events[this.step];
+    if (event.kind === "steal") this.drawSteal(event);
     if (event.arrow) this.drawArrow(event.arrow, true);
 
     this.box(colours.card, 0, 0, GUTTER, height);
@@ -138,7 +142,7 @@ class Timeline {
       const isCurrent = lane === (event.task ?? event.thread);
       pen.font = `${isCurrent ? "bold " : ""}12px system-ui, sans-serif`;
       const name = lane.steps || lane.worker !== null ? lane.name : `thread ${lane.name}`;
-      this.label(name, isCurrent ? colours.ink : colours.faint, 6, GUTTER, this.y(lane) + BAR / 2 + 1);
+      this.label(lane.failure ? `✗ ${name}` : name, lane.failure ? colours.stuck : isCurrent ? colours.ink : colours.faint, 6, GUTTER, this.y(lane) + BAR / 2 + 1);
     }
     if (tasks.length) this.box(colours.line, 0, this.y(tasks[0]) - 8, width, 1);
     this.drawAxis();
@@ -165,11 +169,12 @@ class Timeline {
     const { colours } = this;
     const y = this.y(lane);
     this.spans(lane.moments, first, last, (moment, left, right) => {
-      const colour = colours[moment.long ? "stuck" : moment.status];
+      const colour = colours[moment.long || moment.failure ? "stuck" : moment.status];
+      if (moment.status === "over") return moment.failure && this.label(`failed: ${moment.failure}`, colour, left, right, y + BAR / 2 + 1);
       if (!colour) return;
       this.box(colour, left, y, Math.max(right - left - 0.5, 1.5), BAR);
       const solid = moment.status === "running" || moment.status === "stuck";
-      this.label(spanLabel(moment), solid ? colours["on-solid"] : colours.ink, left, right, y + BAR / 2 + 1);
+      this.label(spanLabel(moment), solid ? colours["on-solid"] : colours.ink, left, right, y + BAR / 2 + 1, shortLabels(moment));
     });
     // Beneath a task, the state of its outermost future.
     const [reports] = lane.machines?.values() ?? [];
@@ -225,16 +230,36 @@ class Timeline {
     pen.globalAlpha = 1;
   }
 
+  /** A dashed line from the worker that was robbed to a diamond on the thief, and one on the task. */
+  drawSteal({ step, from, thread, task }) {
+    const { pen } = this;
+    const [x, middle] = [this.x(step), lane => this.y(lane) + BAR / 2];
+    pen.strokeStyle = pen.fillStyle = this.colours.steal;
+    pen.lineWidth = 2;
+    pen.setLineDash([3, 2]);
+    pen.beginPath();
+    pen.moveTo(x, middle(from ?? thread));
+    pen.lineTo(x, middle(thread));
+    pen.stroke();
+    pen.setLineDash([]);
+    for (const y of [middle(thread), middle(task)]) {
+      pen.beginPath();
+      for (const [dx, dy] of [[-6, 0], [0, -6], [6, 0], [0, 6]]) pen.lineTo(x + dx, y + dy);
+      pen.fill();
+    }
+  }
+
   box(colour, x, y, width, height) {
     this.pen.fillStyle = colour;
     this.pen.fillRect(x, y, width, height);
   }
 
-  /** Writes as much of `text` as fits between two edges. */
-  label(text, colour, left, right, y) {
+  /** Writes `text` between two edges: whole, or else the first of `shorter` that fits, or else cut. */
+  label(text, colour, left, right, y, shorter = []) {
     const { pen } = this;
     const room = right - left - 7;
-    if (room < 24 || !text) return;
+    if (room < (shorter.length ? 12 : 24) || !text) return;
+    if (shorter.length) text = [text, ...shorter].find(form => pen.measureText(form).width <= room) ?? text;
     const width = pen.measureText(text).width;
     if (width > room) text = `${text.slice(0, Math.floor(text.length * room / width) - 2)}…`;
     pen.fillStyle = colour;
@@ -242,9 +267,14 @@ class Timeline {
   }
 }
 
+/** The worker that polls, if the span is a task's and has one. */
+const workerOf = moment => moment.thread?.worker ?? null;
+
+const shortLabels = moment => workerOf(moment) === null ? [] : [`${moment.label}, w${workerOf(moment)}`, `w${workerOf(moment)}`];
+
 function spanLabel(moment) {
   switch (moment.status) {
-    case "running": return moment.label ?? moment.task.name;
+    case "running": return workerOf(moment) === null ? moment.label ?? moment.task.name : `${moment.label} on ${moment.thread.name}`;
     case "waiting": return `waits for ${listWaits(moment.waits)}`;
     case "asleep": return moment.reactor ? "asleep in the reactor" : "asleep";
     case "stuck": return "stuck: no waker was kept";

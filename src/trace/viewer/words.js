@@ -106,7 +106,10 @@ function describeKind(event) {
       words`A wake that comes during a poll is remembered, or it would be lost.`];
     case "lost": return [words`${task} returns |Pending| with no waker kept, and is stuck for good.`,
       words`Executors poll only what is woken. A future that returns |Pending| must first give a clone of |cx.waker()| to something that will call it.`];
-    case "ready": return [words`${task} returns |Ready|: it is finished.`,
+    case "failure": return [words`${task} has failed: ${code(event.text)}`,
+      words`To the runtime an |Err| is an output like any other. The program marked this one with |trace::failure|.`];
+    case "ready": return task.failure ? [words`${task} returns |Ready|, having failed: ${code(task.failure.why)}`,
+      words`|Ready| means finished, not successful. The error goes to whoever awaits the task.`] : [words`${task} returns |Ready|: it is finished.`,
       words`Its output goes to whoever awaits it, and it is never polled again.`];
     case "panicked": return [words`${task} panics.`, words`The panic is caught and passed to whoever awaits it. Other tasks go on.`];
     case "drop": return [words`${theThread(thread)} drops ${task} instead of polling it.`,

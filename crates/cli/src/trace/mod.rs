@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_lite::future;
 use unpolled::Runtime;
-use unpolled::tds::{self, Config};
+use unpolled::tds::{self, Config, Reply};
 use unpolled::trace::{self, Trace};
 
 use crate::demo::QUERIES;
@@ -119,7 +119,7 @@ fn record(
     let (interrupt, interrupted) = async_channel::bounded(1);
     ctrlc::set_handler(move || _ = interrupt.try_send(())).map_err(Failure::failed)?;
 
-    let mut builder = Runtime::builder().trace(trace::Options::new());
+    let mut builder = Runtime::builder().trace(trace::Options::new().await_stacks(true));
     if let Some(workers) = workers {
         builder = builder.workers(workers.into());
     }
@@ -156,13 +156,25 @@ async fn run_one(number: usize, config: Config, sql: String) -> Result<(), tds::
     trace::name(format_args!("query {number}"));
     trace::note(without_secrets(&sql));
     let reply = tds::execute_query(&config, sql).await;
-    match reply.as_ref().map(|reply| reply.rows().count()) {
-        Ok(1) => trace::note("1 row"),
-        Ok(rows) => trace::note(format_args!("{rows} rows")),
+    match &reply {
+        Ok(reply) => trace::note(outcome(reply)),
         // Not its text, in which a server may quote the SQL.
-        Err(_) => trace::note("failed"),
+        Err(error) => match error.messages().first() {
+            Some(message) => trace::failure(format_args!("error {}", message.number)),
+            None => trace::failure(format_args!("{:?}", error.kind())),
+        },
     }
     reply.map(drop)
+}
+
+fn outcome(reply: &Reply) -> String {
+    let rows = |count: u64| format!("{count} row{}", if count == 1 { "" } else { "s" });
+    let (returned, affected) = (reply.rows().count() as u64, reply.rows_affected());
+    match (reply.result_sets().is_empty(), affected) {
+        (true, _) => format!("{} affected", rows(affected)),
+        (false, 0) => rows(returned),
+        (false, _) => format!("{}, {} affected", rows(returned), rows(affected)),
+    }
 }
 
 /// Traces get passed around, so SQL is shown only up to a word that may introduce a secret.
@@ -170,7 +182,7 @@ fn without_secrets(sql: &str) -> String {
     let folded = sql.to_ascii_lowercase();
     let ends = SECRET_WORDS.map(|word| Some(folded.find(word)? + word.len()));
     match ends.into_iter().flatten().min() {
-        Some(end) => format!("{}…", &sql[..end]),
-        None => sql.to_owned(),
+        Some(end) if end < sql.len() => format!("{}… (cut, as a secret may follow)", &sql[..end]),
+        _ => sql.to_owned(),
     }
 }

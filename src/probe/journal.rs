@@ -7,18 +7,18 @@ use std::time::{Duration, Instant};
 use super::event::{Event, Kind, Step, Task};
 
 /// The least time between two events, so that every span has a length even on a coarse clock.
-pub(super) const GRAIN: Duration = Duration::from_nanos(2);
+pub(crate) const GRAIN: Duration = Duration::from_nanos(2);
 
-pub(super) struct Journal {
-    pub(super) began: Instant,
-    pub(super) events: VecDeque<Event>,
-    pub(super) lost: u64,
+pub(crate) struct Journal {
+    pub(crate) began: Instant,
+    pub(crate) events: VecDeque<Event>,
+    pub(crate) lost: u64,
     capacity: usize,
     latest: Duration,
 }
 
 impl Journal {
-    pub(super) fn new(capacity: usize) -> Self {
+    pub(crate) fn new(capacity: usize) -> Self {
         Self {
             began: Instant::now(),
             events: VecDeque::new(),
@@ -28,19 +28,19 @@ impl Journal {
         }
     }
 
-    pub(super) fn now(&mut self) -> Duration {
+    pub(crate) fn now(&mut self) -> Duration {
         self.latest = self.began.elapsed().max(self.latest + GRAIN);
         self.latest
     }
 
     /// Records a step that happens now, and gives the time.
-    pub(super) fn step(&mut self, task: &Task, step: Step) -> Duration {
+    pub(crate) fn step(&mut self, task: &Task, step: Step) -> Duration {
         let time = self.now();
         self.push(time, Kind::Task(Task::clone(task), step));
         time
     }
 
-    pub(super) fn push(&mut self, time: Duration, kind: Kind) {
+    pub(crate) fn push(&mut self, time: Duration, kind: Kind) {
         if self.events.len() == self.capacity {
             self.lost += 1;
             if self.events.pop_front().is_none() {
@@ -51,20 +51,11 @@ impl Journal {
         self.events.push_back(Event { time, thread, kind });
     }
 
-    /// Corrects the step recorded at `time`, unless it has been lost.
-    pub(super) fn amend(&mut self, time: Duration, correct: Step) {
-        if let Ok(index) = self.events.binary_search_by_key(&time, |event| event.time) {
-            if let Kind::Task(_, step) = &mut self.events[index].kind {
-                *step = correct;
-            }
-        }
-    }
-
     /// Records that this thread goes to sleep, and gives the time from which that sleep counts.
     ///
     /// The worker on watch gets up every millisecond. If nothing has happened since, its sleep
     /// just goes on, or such naps would crowd everything else out.
-    pub(super) fn park(&mut self, in_poller: bool) -> Duration {
+    pub(crate) fn park(&mut self, in_poller: bool) -> Duration {
         if let Some(last) = self.events.back() {
             if let Kind::Unparked {
                 in_poller: was,

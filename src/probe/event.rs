@@ -1,25 +1,49 @@
 //! What a trace is made of.
 
 use std::fmt::{self, Display};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::Duration;
 
-use super::{Origin, Outcome};
+use super::Origin;
+use super::stack::Stack;
 use crate::task::Site;
 
 /// A task as events refer to it. It lasts as long as any of them, which keeps memory bounded.
-pub(super) type Task = Arc<Identity>;
+pub(crate) type Task = Arc<Identity>;
 
 #[derive(Debug)]
-pub(super) struct Identity {
-    /// Counts all of a runtime's tasks. Unlike an address, it is never used again.
-    pub(super) id: u64,
+pub(crate) struct Identity {
+    /// Counts all of a runtime's tasks.
+    pub(crate) id: u64,
     /// Counts those of its kind, from 1.
-    pub(super) number: u64,
-    pub(super) origin: Origin,
-    pub(super) site: Site,
-    pub(super) name: OnceLock<String>,
+    pub(crate) number: u64,
+    pub(crate) origin: Origin,
+    pub(crate) site: Site,
+    pub(crate) name: OnceLock<String>,
+    /// How many of its wakers exist.
+    pub(super) wakers: AtomicUsize,
+}
+
+impl Identity {
+    pub(super) fn new(id: u64, number: u64, origin: Origin, site: Site) -> Self {
+        Self {
+            id,
+            number,
+            origin,
+            site,
+            name: OnceLock::new(),
+            wakers: AtomicUsize::new(0),
+        }
+    }
+}
+
+/// For tasks of one runtime.
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
 }
 
 impl Display for Identity {
@@ -35,15 +59,15 @@ impl Display for Identity {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Event {
+pub(crate) struct Event {
     /// Since recording began. No two events have the same time.
-    pub(super) time: Duration,
-    pub(super) thread: Thread,
-    pub(super) kind: Kind,
+    pub(crate) time: Duration,
+    pub(crate) thread: Thread,
+    pub(crate) kind: Kind,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Task(Task, Step),
     Parked { in_poller: bool },
     Unparked { in_poller: bool, since: Duration },
@@ -51,7 +75,7 @@ pub(super) enum Kind {
 
 /// What happens to a task.
 #[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Spawned {
         by: Option<Task>,
     },
@@ -64,6 +88,8 @@ pub(super) enum Step {
         end: End,
         took: Duration,
         long: bool,
+        /// The places at which a poll that gave `Pending` stopped.
+        stacks: Box<[Stack]>,
     },
     Woken {
         cause: Cause,
@@ -77,11 +103,12 @@ pub(super) enum Step {
     },
     State(Machine),
     Note(String),
+    Failure(String),
 }
 
 impl Step {
     /// The other task that brought this step about.
-    pub(super) fn agent(&self) -> Option<&Task> {
+    pub(crate) fn agent(&self) -> Option<&Task> {
         match self {
             Self::Spawned { by } => by.as_ref(),
             Self::Woken {
@@ -95,7 +122,7 @@ impl Step {
 
 /// Where a poll leaves its task.
 #[derive(Clone, Debug)]
-pub(super) enum End {
+pub(crate) enum End {
     /// `Pending`, with a waker kept.
     Waits(Vec<Wait>),
     /// `Pending`, and woken already.
@@ -106,9 +133,17 @@ pub(super) enum End {
     Over(Outcome),
 }
 
+/// How a task ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Ready,
+    Panicked,
+    Cancelled,
+}
+
 /// Where a task has left its waker.
-#[derive(Clone, Debug)]
-pub(super) enum Wait {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Wait {
     Readable(u64),
     Writable(u64),
     /// With its deadline, on the trace's clock.
@@ -123,7 +158,7 @@ pub(super) enum Wait {
 
 /// Who called a waker, and why.
 #[derive(Clone, Debug)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     /// What the task waited for has come about.
     Awaited(Wait),
     YieldNow,
@@ -138,7 +173,7 @@ pub(super) enum Cause {
 
 /// What came of a wake.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Queued,
     AlreadyQueued,
     AfterThisPoll,
@@ -147,21 +182,61 @@ pub(super) enum Effect {
 
 /// A hand-written future, in one of its states.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Machine {
-    pub(super) future: &'static str,
-    pub(super) states: &'static [&'static str],
-    pub(super) now: usize,
+pub(crate) struct Machine {
+    pub(crate) future: &'static str,
+    pub(crate) states: &'static [&'static str],
+    pub(crate) now: usize,
+    pub(crate) branch: Branch,
+}
+
+impl Machine {
+    pub(crate) fn is_finished(&self) -> bool {
+        self.now + 1 == self.states.len()
+    }
+}
+
+/// The way through nested joins and races to a future: a 1, and then a bit for each half taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Branch(u64);
+
+impl Default for Branch {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl Branch {
+    /// Its first half, or with 1 its second. Past 63 levels the halves are not told apart.
+    pub(crate) fn half(self, index: u8) -> Self {
+        let doubled = self.0.checked_mul(2);
+        doubled.map_or(self, |bits| Self(bits | u64::from(index & 1)))
+    }
+
+    pub(super) fn is_inside(self, outer: Self) -> bool {
+        let deeper = self.0.ilog2().saturating_sub(outer.0.ilog2());
+        deeper > 0 && self.0 >> deeper == outer.0
+    }
+}
+
+/// Goes before a future's name: `a.b: ` for the second half of the first half, and else nothing.
+impl Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (0..self.0.ilog2()).rev().try_for_each(|level| {
+            let half = if self.0 >> level & 1 == 0 { 'a' } else { 'b' };
+            write!(f, "{half}{}", if level == 0 { ": " } else { "." })
+        })
+    }
 }
 
 impl Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = format_args!("{}::{}", self.future, self.states[self.now]).to_string();
+        let path = format!("{}{}::{}", self.branch, self.future, self.states[self.now]);
         f.write_str(&one_line(&path, 200))
     }
 }
 
 /// A duration to three or four digits, in the unit that suits it.
-pub(super) struct Brief(pub(super) Duration);
+pub(crate) struct Brief(pub(crate) Duration);
 
 impl Display for Brief {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -175,7 +250,7 @@ impl Display for Brief {
 }
 
 /// A user's text on one line of at most `limit` characters, with nothing that a terminal obeys.
-pub(super) fn one_line(text: &dyn Display, limit: usize) -> String {
+pub(crate) fn one_line(text: &dyn Display, limit: usize) -> String {
     let text = text.to_string();
     let spaced = text
         .split_whitespace()
