@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use futures_io::{AsyncRead, AsyncWrite};
+
 use super::{
-    Argument, Cancel, Config, Connect, Error, Execute, Query, ToSql, Transaction,
+    Argument, Cancel, Config, Connect, Execute, Query, ToSql,
     connection::{Connection, Turn},
-    futures::Querying,
+    futures::{Querying, Via},
+    host::Foreign,
     protocol::Request,
+    transport::Socket,
 };
 
 /// A connection to SQL Server, which runs one request at a time. To drop it closes the connection.
@@ -40,9 +44,44 @@ pub struct Client {
 }
 
 impl Client {
-    /// Connects and logs in, within the connect timeout.
+    /// Connects and logs in, within the connect timeout. It uses the sockets and timers of the
+    /// runtime that polls it: unpolled or, with the feature `tokio`, tokio.
     pub fn connect(config: &Config) -> Connect {
-        Connect::new(config)
+        Connect::new(config, Via::Runtime)
+    }
+
+    /// Logs in over a stream that is open already, such as a tunnel or another runtime's socket.
+    /// TLS is still ours to do, and `config` still names the server that its certificate must have.
+    ///
+    /// ```
+    /// use unpolled::tds::{Client, Config, Error};
+    ///
+    /// # let server = unpolled_demo_server::Server::start().unwrap();
+    /// # let config: Config = server.connection_string().parse()?;
+    /// # let address: std::net::SocketAddr = ([127, 0, 0, 1], config.port().unwrap()).into();
+    /// // smol's socket, on an executor that is neither ours nor tokio's.
+    /// futures_lite::future::block_on(async {
+    ///     let stream = async_io::Async::<std::net::TcpStream>::connect(address).await.unwrap();
+    ///     let mut client = Client::connect_with(&config, stream).await?;
+    ///     client.execute("PRINT 'hello'", &[]).await
+    /// })?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// Any executor may poll the client. The timeouts of `config` need a timer, though, and so
+    /// apply only on unpolled and, with the feature `tokio`, on tokio. Elsewhere use your runtime's
+    /// own: to drop a query cancels it there too.
+    ///
+    /// # Errors
+    ///
+    /// We cannot open a second stream, so a login is not retried, and a server that sends us
+    /// elsewhere gives an error with a [`redirection`](super::Error::redirection).
+    pub fn connect_with(
+        config: &Config,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    ) -> Connect {
+        let socket = Socket::new(Box::new(Foreign::new(stream)));
+        Connect::new(config, Via::Caller(Box::new(socket)))
     }
 
     /// Sends `sql`, with `parameters` as `@P1`, `@P2` and so on, and waits for the reply to begin.
@@ -54,14 +93,18 @@ impl Client {
     /// If the reply is nothing but errors, this fails with them. Otherwise errors come from
     /// reading the rows: use [`execute`](Self::execute) if you want none.
     pub fn query(&mut self, sql: &str, parameters: &[&dyn ToSql]) -> Query<'_> {
-        let request = Request::statement(sql, parameters, self.connection.session.collation);
+        let request = Request::statement(sql, parameters, self.connection.session.collation());
         Query(Querying::new(&mut *self.connection, request))
     }
 
     /// Runs `sql` to its end, as [`query`](Self::query) does, and gives the number of rows that
     /// were inserted, updated or deleted.
+    ///
+    /// That is the sum over all statements, **a trigger's too**, as in ADO.NET. So an `UPDATE` that
+    /// matches nothing can give 1. For its own count, follow it with `SELECT @@ROWCOUNT`, or read
+    /// each [`Item::Done`](super::Item::Done).
     pub fn execute(&mut self, sql: &str, parameters: &[&dyn ToSql]) -> Execute<'_> {
-        let request = Request::statement(sql, parameters, self.connection.session.collation);
+        let request = Request::statement(sql, parameters, self.connection.session.collation());
         Execute::new(&mut self.connection, request)
     }
 
@@ -77,17 +120,8 @@ impl Client {
     /// # Ok(()) }
     /// ```
     pub fn call(&mut self, procedure: &str, arguments: &[Argument<'_>]) -> Query<'_> {
-        let request = Request::call(procedure, arguments, self.connection.session.collation);
+        let request = Request::call(procedure, arguments, self.connection.session.collation());
         Query(Querying::new(&mut *self.connection, request))
-    }
-
-    /// Begins a transaction, which rolls back unless it is committed.
-    ///
-    /// # Errors
-    ///
-    /// If one is open already: SQL Server cannot roll back an inner transaction alone.
-    pub async fn transaction(&mut self) -> Result<Transaction<'_>, Error> {
-        Transaction::begin(self).await
     }
 
     /// Waits until the server has confirmed the cancellation of a dropped query, and rolled back a

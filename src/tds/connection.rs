@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     Config, Error, ErrorKind,
-    protocol::{Event, Request, Session},
+    protocol::{Event, Request, Session, Undo},
     transport::{Patience, Polled, Socket, Transport},
 };
 
@@ -46,37 +46,52 @@ impl Connection {
         self.flush_with(|socket, bytes| socket.poll_write(cx, bytes))
     }
 
+    /// Sends what fits in the socket's buffer now, and returns whether that was all.
+    pub fn try_flush(&mut self) -> bool {
+        let sent = self.flush_with(Socket::try_write);
+        matches!(sent.map_err(|error| self.close(error)), Poll::Ready(Ok(())))
+    }
+
     fn flush_with(
         &mut self,
         mut write: impl FnMut(&mut Socket, &[u8]) -> Polled<usize>,
     ) -> Polled<()> {
-        let outbox = &mut self.session.outbox;
-        while !outbox.unsent().is_empty() {
-            let count = ready!(self.transport.write_with(
-                outbox.unsent(),
-                outbox.packet_size,
-                &mut write
-            ))?;
-            outbox.advance(count);
+        while !self.session.unsent().is_empty() {
+            let (bytes, packet_size) = (self.session.unsent(), self.session.packet_size());
+            let count = ready!(self.transport.write_with(bytes, packet_size, &mut write))?;
+            self.session.sent(count);
         }
         Poll::Ready(Ok(()))
     }
 
     /// Reads once.
     pub fn poll_fill(&mut self, cx: &mut Context<'_>) -> Polled<()> {
-        let count = ready!(self.transport.poll_read(cx, self.session.inbox.space()))?;
-        Poll::Ready(self.session.inbox.received(count))
+        let count = ready!(self.transport.poll_read(cx, self.session.space()))?;
+        Poll::Ready(self.session.received(count))
     }
 
     /// The session's next event, reading as needed. Errors are left to the caller.
     #[inline]
-    pub fn poll_session(&mut self, cx: &mut Context<'_>) -> Polled<Event> {
+    fn poll_session(&mut self, cx: &mut Context<'_>) -> Polled<Event> {
         loop {
             match self.session.next_event()? {
                 Some(event) => return Poll::Ready(Ok(event)),
                 None => ready!(self.poll_fill(cx))?,
             }
         }
+    }
+
+    /// Reads past the rest of the reply. Errors are left to the caller.
+    pub fn poll_to_end(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        while !matches!(ready!(self.poll_session(cx))?, Event::End) {}
+        Poll::Ready(Ok(()))
+    }
+
+    /// Abandons any request, and then does `undo`, as far as that can be done without waiting.
+    pub fn undo(&mut self, undo: Undo) {
+        self.expects_transaction &= undo != Undo::Transaction;
+        self.session.undo(undo);
+        self.abandon();
     }
 
     /// Tells the server, without waiting, that the current request is no longer wanted.
@@ -88,13 +103,12 @@ impl Connection {
         if self.session.is_busy() {
             self.transport.socket.set_patience(Patience::Endless);
         }
+        self.transport.socket.stop_timer();
         let told = self.session.abandon(self.transport.committed());
-        // What does not fit in the socket's buffer now is sent by `poll_settle`.
-        let sent = told
-            .and_then(|()| self.session.discard())
-            .map(|()| self.flush_with(Socket::try_write));
-        if let Err(error) | Ok(Poll::Ready(Err(error))) = sent {
-            self.close(error);
+        match told.and_then(|()| self.session.discard()) {
+            // What does not fit in the socket's buffer now is sent by `poll_settle`.
+            Ok(()) => _ = self.try_flush(),
+            Err(error) => _ = self.close(error),
         }
     }
 
@@ -131,16 +145,22 @@ impl Connection {
 
     /// Queues a request on a settled connection.
     pub fn start(&mut self, request: Request) -> Result<(), Error> {
-        // The statement would otherwise run, and be committed, on its own.
-        if self.expects_transaction && !self.session.in_transaction() {
-            let text = "the transaction has already ended on the server, as after a deadlock";
-            return Err(Error::new(ErrorKind::Usage, text));
-        }
+        self.check_open()?;
+        self.check_transaction()?;
         let timeout = self.config.settings().command_timeout;
         self.transport
             .socket
             .set_patience(timeout.map_or(Patience::Endless, Patience::Silence));
         self.session.start(request);
+        Ok(())
+    }
+
+    /// A statement would otherwise run, and be committed, on its own.
+    pub fn check_transaction(&self) -> Result<(), Error> {
+        if self.expects_transaction && !self.session.in_transaction() {
+            let text = "the transaction has already ended on the server, as after a deadlock";
+            return Err(Error::new(ErrorKind::Usage, text));
+        }
         Ok(())
     }
 
@@ -182,9 +202,16 @@ impl Connection {
         })
     }
 
+    /// Sends what is left of the request, and reads past what is left of its reply.
+    pub fn poll_finish(&mut self, cx: &mut Context<'_>) -> Polled<()> {
+        ready!(self.poll_send(cx))?;
+        while !matches!(ready!(self.poll_event(cx))?, Event::End) {}
+        Poll::Ready(Ok(()))
+    }
+
     fn outcome(&mut self) -> Result<(), Error> {
         self.check_open()?;
-        self.session.summary.take_outcome().map_err(|error| {
+        self.session.take_outcome().map_err(|error| {
             let is_fatal = error.messages().iter().any(|message| message.class >= 20);
             if is_fatal { self.close(error) } else { error }
         })
@@ -204,7 +231,7 @@ impl Connection {
     /// had sent by then often tell why.
     #[cold]
     fn fail(&mut self, error: Error) -> Error {
-        let error = error.with_messages(self.session.summary.take_errors());
+        let error = error.with_messages(self.session.take_errors());
         if error.kind() != ErrorKind::Timeout {
             return self.close(error);
         }
@@ -218,7 +245,7 @@ impl Connection {
     /// The server then ends whatever is running, and rolls back.
     #[cold]
     pub fn close(&mut self, cause: Error) -> Error {
-        self.transport.socket.shutdown();
+        self.transport.socket.close();
         self.session = Session::new(0);
         self.held.clear();
         self.closed.get_or_insert_with(|| cause.to_string().into());

@@ -2,6 +2,13 @@
 
 use std::{error, fmt, io};
 
+/// The errors that Microsoft's drivers count as transient: deadlocks and lock timeouts, and Azure's
+/// failovers, throttling and databases that are waking up.
+const TRANSIENT: [i32; 18] = [
+    233, 1204, 1205, 1222, 4060, 4221, 10928, 10929, 40143, 40197, 40501, 40540, 40613, 42108,
+    42109, 49918, 49919, 49920,
+];
+
 /// Any failure of the client. Its `Display` is one whole message, which never holds the password.
 pub struct Error(Box<Inner>);
 
@@ -10,6 +17,7 @@ struct Inner {
     text: String,
     messages: Vec<Message>,
     io: Option<io::Error>,
+    redirection: Option<(String, u16)>,
 }
 
 /// The kind of an [`Error`]. [`Client::is_closed`](super::Client::is_closed) tells whether the
@@ -39,6 +47,8 @@ pub enum ErrorKind {
     Closed,
     /// The call makes no sense now, such as a commit after the server has rolled back.
     Usage,
+    /// [`Client::query_one`](super::Client::query_one) got no row, or several.
+    RowCount,
 }
 
 impl Error {
@@ -49,6 +59,7 @@ impl Error {
             text,
             messages: Vec::new(),
             io: None,
+            redirection: None,
         }))
     }
 
@@ -77,6 +88,15 @@ impl Error {
         error
     }
 
+    pub(crate) fn redirected(host: String, port: u16) -> Self {
+        let text = format!(
+            "it sends us to {host},{port}; open a stream to there, and name that as the Server"
+        );
+        let mut error = Self::new(ErrorKind::Login, text);
+        error.0.redirection = Some((host, port));
+        error
+    }
+
     pub(crate) fn with_messages(mut self, messages: Vec<Message>) -> Self {
         self.0.messages = messages;
         self
@@ -97,6 +117,28 @@ impl Error {
     /// Every error that the server reported for the request, in order.
     pub fn messages(&self) -> &[Message] {
         &self.0.messages
+    }
+
+    /// The number of the first error that the server reported, such as 2627 for a duplicate key.
+    pub fn number(&self) -> Option<i32> {
+        self.0.messages.first().map(|message| message.number)
+    }
+
+    /// Whether the same work may succeed if it is tried again: after a deadlock, a timeout, a lost
+    /// connection, or one of Azure's passing refusals.
+    ///
+    /// It does not say that nothing was done. A write whose answer was lost may have committed.
+    pub fn is_transient(&self) -> bool {
+        let is_transient = |message: &Message| TRANSIENT.contains(&message.number);
+        matches!(self.kind(), ErrorKind::Io | ErrorKind::Timeout)
+            || self.messages().iter().any(is_transient)
+    }
+
+    /// The host and port that the server sent [`Client::connect_with`](super::Client::connect_with)
+    /// to.
+    pub fn redirection(&self) -> Option<(&str, u16)> {
+        let (host, port) = self.0.redirection.as_ref()?;
+        Some((host, *port))
     }
 
     /// The operating system's error, if one is the cause. `Display` already includes its text.

@@ -18,26 +18,32 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
-//! The feature `tls` adds encryption, which real servers need. The features `chrono`, `time`,
-//! `uuid` and `rust_decimal` let those crates' types be read and sent.
+//! The feature `tls` adds encryption, which real servers need. With the feature `tokio`, all of
+//! this works inside tokio too, and [`Client::connect_with`] works on any executor. The features
+//! `chrono`, `time`, `uuid` and `rust_decimal` let those crates' types be read and sent.
 
-// From the bottom up: `protocol` has no I/O, `transport` has no TDS, `connection` joins the two,
-// and `futures` makes state machines of its steps.
+// From the bottom up: `protocol` has no I/O, `host` and `transport` have no TDS, `connection` joins
+// them, and `futures` makes state machines of its steps.
 pub mod blocking;
+mod bulk;
 mod client;
 mod config;
 mod connection;
 mod error;
 mod futures;
+mod host;
+mod owned;
 mod pool;
 mod protocol;
 mod reply;
 mod row;
 mod rows;
+mod target;
 mod transaction;
 mod transport;
 mod types;
 
+pub use bulk::{BulkLoad, BulkOptions};
 pub use client::Client;
 pub use config::{Config, Encrypt};
 pub use error::{Error, ErrorKind, Message};
@@ -45,15 +51,16 @@ pub use futures::{
     Cancel, Collect, Connect, Execute, ExecuteQuery, NextItem, NextRow, Query, QueryState,
     execute_query,
 };
+pub use owned::RowStream;
 pub use pool::{Pool, PooledClient};
-pub use protocol::{Column, Done};
+pub use protocol::{Column, Done, Isolation};
 pub use reply::{Reply, ResultSet};
 pub use row::{ColumnIndex, OwnedRow, Row};
 pub use rows::{Item, Rows};
 pub use transaction::Transaction;
 pub use types::{
-    Argument, Cell, Date, DateTime, DateTimeOffset, Decimal, FromSql, Guid, Parameter, Time, ToSql,
-    Value,
+    Argument, Cell, Date, DateTime, DateTimeOffset, Decimal, FromSql, Guid, Parameter, SqlType,
+    Table, Time, ToSql, Typed, Value,
 };
 
 #[cfg(fuzzing)]

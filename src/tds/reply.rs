@@ -99,7 +99,7 @@ impl Reply {
     }
 
     pub(crate) fn finish(&mut self, session: &mut Session) -> Self {
-        self.summary = mem::take(&mut session.summary);
+        self.summary = session.take_summary();
         mem::replace(self, Self::new())
     }
 }

@@ -51,17 +51,17 @@ impl<'a> Rows<'a> {
 
     /// How many rows the statements so far have inserted, updated or deleted.
     pub fn rows_affected(&self) -> u64 {
-        self.turn.session.summary.rows_affected
+        self.turn.session.summary().rows_affected
     }
 
     /// What the procedure passed to `RETURN`. It comes after the last row.
     pub fn return_status(&self) -> Option<i32> {
-        self.turn.session.summary.return_status
+        self.turn.session.summary().return_status
     }
 
     /// The value of an [`Argument::output`](super::Argument::output). It comes after the last row.
     pub fn output<'r, T: FromSql<'r>>(&'r self, name: &str) -> Result<T, Error> {
-        self.turn.session.summary.output(name)
+        self.turn.session.summary().output(name)
     }
 }
 

@@ -1,13 +1,17 @@
-//! Transactions that roll back when dropped.
+//! Transactions and savepoints that roll back when dropped.
 
 use std::ops::{Deref, DerefMut};
 
 use super::{
-    Client, Error, ErrorKind, Execute,
-    protocol::{Request, TransactionCommand},
+    Client, Error, ErrorKind, Execute, Isolation,
+    protocol::{Request, TransactionCommand, Undo},
 };
 
-/// An open transaction. It dereferences to its [`Client`], and rolls back when dropped.
+const CURRENT_LEVEL: &str =
+    "SELECT transaction_isolation_level FROM sys.dm_exec_sessions WHERE session_id = @@SPID";
+
+/// An open transaction, or a savepoint within one. It dereferences to its [`Client`], and rolls
+/// back when dropped.
 ///
 /// ```
 /// # use unpolled::tds::{Client, Config, Error};
@@ -32,31 +36,78 @@ use super::{
 #[must_use = "a transaction rolls back when it is dropped"]
 pub struct Transaction<'a> {
     client: &'a mut Client,
+    scope: Scope,
+}
+
+impl Client {
+    /// Begins a transaction, which rolls back unless it is committed.
+    ///
+    /// # Errors
+    ///
+    /// If one is open already: use [`Transaction::savepoint`] for a part of one.
+    pub async fn transaction(&mut self) -> Result<Transaction<'_>, Error> {
+        Transaction::begin(self, None).await
+    }
+
+    /// Begins a transaction at an isolation level.
+    ///
+    /// SQL Server would keep that level afterwards, so the session's own is looked up first and
+    /// set again at the end, which costs two more requests. If the server cannot tell it, it is
+    /// taken to be [`Isolation::ReadCommitted`].
+    pub async fn transaction_with(&mut self, level: Isolation) -> Result<Transaction<'_>, Error> {
+        Transaction::begin(self, Some(level)).await
+    }
 }
 
 impl<'a> Transaction<'a> {
-    pub(crate) async fn begin(client: &'a mut Client) -> Result<Self, Error> {
-        client.refuse_nesting().await?;
+    async fn begin(client: &'a mut Client, level: Option<Isolation>) -> Result<Self, Error> {
         // Made first, so that a `begin` that is dropped half way is rolled back too.
-        let transaction = Self { client };
-        transaction.client.begin().await?;
+        let scope = Scope::prepare(client, level).await?;
+        let transaction = Self { client, scope };
+        Scope::begin(transaction.client, level).await?;
         Ok(transaction)
     }
 
+    /// Starts a part of this transaction that can be undone alone. To drop or roll back the part
+    /// undoes it. To commit it keeps its work, for this transaction to commit or roll back.
+    ///
+    /// ```no_run
+    /// # use unpolled::tds::{Client, Error};
+    /// # async fn example(client: &mut Client) -> Result<(), Error> {
+    /// let mut order = client.transaction().await?;
+    /// order.execute("INSERT Orders VALUES (7)", &[]).await?;
+    /// let mut gift = order.savepoint().await?;
+    /// match gift.execute("INSERT Gifts VALUES (7)", &[]).await {
+    ///     Ok(_) => gift.commit().await?,
+    ///     Err(_) => gift.rollback().await?,
+    /// }
+    /// order.commit().await
+    /// # }
+    /// ```
+    ///
+    /// If the server cannot undo the part alone, as after some errors, the whole is rolled back.
+    pub async fn savepoint(&mut self) -> Result<Transaction<'_>, Error> {
+        let scope = Scope::save(self.client).await?;
+        Ok(Transaction {
+            client: self.client,
+            scope,
+        })
+    }
+
     /// Commits. If this future is dropped, the commit may or may not have happened.
-    pub async fn commit(self) -> Result<(), Error> {
-        self.client.commit().await
+    pub async fn commit(mut self) -> Result<(), Error> {
+        self.scope.commit(self.client).await
     }
 
     /// Rolls back, and waits until that is done.
-    pub async fn rollback(self) -> Result<(), Error> {
-        self.client.rollback().await
+    pub async fn rollback(mut self) -> Result<(), Error> {
+        self.scope.rollback(self.client).await
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        self.client.abandon_transaction();
+        self.scope.abandon(self.client);
     }
 }
 
@@ -74,55 +125,92 @@ impl DerefMut for Transaction<'_> {
     }
 }
 
-/// The steps that this transaction shares with the blocking one.
-impl Client {
-    pub(crate) async fn refuse_nesting(&mut self) -> Result<(), Error> {
-        self.cancel().await?;
-        if self.connection.session.in_transaction() || self.connection.expects_transaction {
-            return Err(Error::new(
-                ErrorKind::Usage,
-                "a transaction is open already",
-            ));
+/// What a guard answers for. The blocking client's guard takes the same steps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Scope {
+    /// With the level to go back to, if it changes that.
+    Whole(Option<Isolation>),
+    Savepoint(u64),
+    /// A savepoint that has been committed or rolled back.
+    Ended,
+}
+
+impl Scope {
+    pub async fn prepare(client: &mut Client, level: Option<Isolation>) -> Result<Self, Error> {
+        client.cancel().await?;
+        if client.connection.session.in_transaction() || client.connection.expects_transaction {
+            let text = "a transaction is open already";
+            return Err(Error::new(ErrorKind::Usage, text));
+        } else if level.is_none() {
+            return Ok(Self::Whole(None));
         }
+        let before = match client.query_one(CURRENT_LEVEL, &[]).await {
+            Ok(row) => row.get(0).ok().and_then(Isolation::from_number),
+            Err(error) if matches!(error.kind(), ErrorKind::Server | ErrorKind::RowCount) => None,
+            Err(error) => return Err(error),
+        };
+        // With IMPLICIT_TRANSACTIONS on, the question has begun one.
+        Self::Whole(None).rollback(client).await?;
+        Ok(Self::Whole(before.or(Some(Isolation::ReadCommitted))))
+    }
+
+    pub async fn begin(client: &mut Client, level: Option<Isolation>) -> Result<(), Error> {
+        manage(client, TransactionCommand::Begin(level)).await?;
+        if !client.connection.session.in_transaction() {
+            let error = Error::protocol("it began no transaction");
+            return Err(client.connection.close(error));
+        }
+        client.connection.expects_transaction = true;
         Ok(())
     }
 
-    pub(crate) async fn begin(&mut self) -> Result<(), Error> {
-        self.manage(TransactionCommand::Begin).await?;
-        if !self.connection.session.in_transaction() {
-            return Err(self
-                .connection
-                .close(Error::protocol("it began no transaction")));
-        }
-        self.connection.expects_transaction = true;
-        Ok(())
+    pub async fn save(client: &mut Client) -> Result<Self, Error> {
+        let number = client.connection.session.new_savepoint();
+        manage(client, TransactionCommand::Save(number)).await?;
+        Ok(Self::Savepoint(number))
     }
 
-    pub(crate) async fn commit(&mut self) -> Result<(), Error> {
-        self.manage(TransactionCommand::Commit).await?;
-        if self.connection.session.in_transaction() {
+    pub async fn commit(&mut self, client: &mut Client) -> Result<(), Error> {
+        if !matches!(self, Self::Whole(_)) {
+            // Nothing releases a savepoint, so there is nothing to send.
+            client.cancel().await?;
+            *self = Self::Ended;
+            return client.connection.check_transaction();
+        }
+        manage(client, TransactionCommand::Commit).await?;
+        if client.connection.session.in_transaction() {
             let text = "nothing was committed, because a BEGIN TRAN within was left open";
             return Err(Error::new(ErrorKind::Usage, text));
         }
         Ok(())
     }
 
-    pub(crate) async fn rollback(&mut self) -> Result<(), Error> {
-        self.cancel().await?;
-        if self.connection.session.in_transaction() {
-            self.manage(TransactionCommand::Rollback).await?;
+    pub async fn rollback(&mut self, client: &mut Client) -> Result<(), Error> {
+        client.cancel().await?;
+        if let Self::Savepoint(number) = *self {
+            manage(client, TransactionCommand::RollbackTo(number)).await?;
+            *self = Self::Ended;
+        } else if client.connection.session.in_transaction() {
+            manage(client, TransactionCommand::Rollback).await?;
         }
         Ok(())
     }
 
-    /// Cancels any request, and rolls back any transaction, as far as that can be done at once.
-    pub(crate) fn abandon_transaction(&mut self) {
-        self.connection.expects_transaction = false;
-        self.connection.session.rollback_is_due = true;
-        self.connection.abandon();
+    /// Cancels any request, and undoes what is still open, as far as that can be done at once.
+    pub fn abandon(self, client: &mut Client) {
+        match self {
+            Self::Whole(level) => {
+                client.connection.undo(Undo::Transaction);
+                if let Some(level) = level {
+                    client.connection.undo(Undo::Isolation(level));
+                }
+            }
+            Self::Savepoint(number) => client.connection.undo(Undo::Savepoint(number)),
+            Self::Ended => {}
+        }
     }
+}
 
-    fn manage(&mut self, command: TransactionCommand) -> Execute<'_> {
-        Execute::new(&mut self.connection, Ok(Request::transaction(command)))
-    }
+fn manage(client: &mut Client, command: TransactionCommand) -> Execute<'_> {
+    Execute::new(&mut client.connection, Ok(Request::transaction(command)))
 }

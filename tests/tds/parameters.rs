@@ -59,8 +59,11 @@ fn scalars_and_their_nulls_keep_their_types() {
     assert_sent(&None::<&[u8]>, "varbinary(8000)", &hex("a5 401f ffff"));
     assert_sent(
         &"-0.05".parse::<Decimal>().unwrap(),
-        "decimal(2,2)",
-        &hex(&format!("6a 11 02 02 11 00 05{}", "00".repeat(15))),
+        "decimal(28,14)",
+        &hex(&format!(
+            "6a 11 1c 0e 11 00 005039278c04{}",
+            "00".repeat(10)
+        )),
     );
     let guid = Guid::from_bytes(0x6F9619FF_8B86_D011_B42D_00C04FC964FF_u128.to_be_bytes());
     assert_sent(

@@ -7,8 +7,11 @@ use unpolled::{
 
 use crate::{cancelling::drop_after, script::*, tokens::*, transactions::*, *};
 
+const ROLL_BACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK";
+const SET_LEVEL: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+
 fn expect_reset(peer: &mut Peer) {
-    let request = peer.expect_batch("SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    let request = peer.expect_batch(&format!("{ROLL_BACK}; {SET_LEVEL}"));
     assert_eq!((request.statuses[0], request.descriptor()), (0x09, 0));
     peer.reply(&[sized(0xE3, &[18, 0, 0]), end()]);
 }
@@ -66,7 +69,9 @@ fn a_dead_connection_is_replaced() {
 fn cancelled_waiters_and_failed_logins_leak_no_slot() {
     let server = Server::start(|listener| {
         drop(listener.accept());
-        expect_reset(&mut listener.log_in());
+        let mut peer = listener.log_in();
+        expect_reset(&mut peer);
+        expect_reset(&mut peer);
     });
     let pool = Pool::new(&server.config(), 1);
     run(async {

@@ -7,18 +7,23 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use super::{LoggedIn, Login, POLLED_AGAIN, dial::Dial, poll};
+use super::{
+    dial::Dial,
+    login::Login,
+    step::{Held, POLLED_AGAIN, poll},
+};
 use crate::{
-    tds::{Client, Config, Error, transport::Target},
-    time, trace,
+    tds::{Client, Config, Error, host, target::Target, transport::Socket},
+    trace,
 };
 
-/// The future of [`Client::connect`]: the first half of an [`ExecuteQuery`](super::ExecuteQuery).
+/// The future of [`Client::connect`] and [`Client::connect_with`]: the first half of an
+/// [`ExecuteQuery`](super::ExecuteQuery).
 #[must_use = "a future does nothing until it is polled"]
 pub struct Connect(State);
 
 enum State {
-    Unpolled(Config),
+    Unpolled(Config, Held<Via>),
     Connecting(Dial),
     LoggingIn(Login),
     Resolved,
@@ -26,26 +31,38 @@ enum State {
 
 const NAMES: &[&str] = &["Unpolled", "Connecting", "LoggingIn", "Resolved"];
 
+/// Where the socket comes from.
+pub(crate) enum Via {
+    Runtime,
+    Thread,
+    Caller(Box<Socket>),
+}
+
 impl Connect {
-    pub(crate) fn new(config: &Config) -> Self {
-        Self(State::Unpolled(config.clone()))
+    pub(crate) fn new(config: &Config, via: Via) -> Self {
+        Self(State::Unpolled(config.clone(), Held::new(via)))
     }
 
     fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Client, Error>> {
         loop {
             self.report();
             self.0 = match &mut self.0 {
-                State::Unpolled(config) => {
-                    State::Connecting(Dial::new(Target::new(config, time::now())?))
-                }
+                State::Unpolled(config, via) => match via.take() {
+                    Via::Runtime => State::Connecting(Dial::new(config)?),
+                    Via::Thread => State::Connecting(Dial::to(Target::new(config, &host::Thread)?)),
+                    Via::Caller(socket) => {
+                        let mut target = Target::new(config, host::any())?;
+                        target.is_given = true;
+                        State::LoggingIn(Login::new(*socket, target))
+                    }
+                },
                 State::Connecting(dial) => {
                     let (socket, target) = ready!(poll(dial, cx))?;
                     State::LoggingIn(Login::new(socket, target))
                 }
-                State::LoggingIn(login) => match ready!(poll(login, cx))? {
-                    LoggedIn::Elsewhere(target) => State::Connecting(Dial::new(target)),
-                    LoggedIn::Here(connection) => return Poll::Ready(Ok(Client { connection })),
-                },
+                State::LoggingIn(login) => {
+                    return poll(login, cx).map_ok(|connection| Client { connection });
+                }
                 State::Resolved => panic!("{POLLED_AGAIN}"),
             };
         }
@@ -57,7 +74,7 @@ impl Connect {
 
     fn index(&self) -> usize {
         match self.0 {
-            State::Unpolled(_) => 0,
+            State::Unpolled(..) => 0,
             State::Connecting(_) => 1,
             State::LoggingIn(_) => 2,
             State::Resolved => 3,

@@ -3,150 +3,128 @@
 use std::{
     future::Future,
     io,
-    net::{SocketAddr, UdpSocket},
+    mem::take,
+    net::SocketAddr,
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
-use super::{POLLED_AGAIN, poll};
+use super::step::{Held, POLLED_AGAIN, poll};
 use crate::{
-    net::{self, Async, TcpStream},
     tds::{
-        Error,
-        transport::{Candidates, Socket, Target},
+        Config, Error,
+        host::{self, Job, Stream},
+        target::{Approach, Target},
+        transport::Socket,
     },
-    time::{self, Sleep},
+    trace,
 };
 
+const BROWSING: &str = "asking SQL Browser (UDP 1434) for the port, which host,port would avoid";
+const OPENING: &str = "opening the connection";
+
 /// ```text
-///               ┌───── a named instance ────▶ Browsing ──┐
-///   Resolving ──┤                                │       │ on failure, either goes
-///               └───── a port ──▶ Opening ◀──────┘       │ on to the next address
-///                                    └───────────────────┘
+///                           ┌─ a named instance ─▶ Browsing
+///   Unpolled ─▶ Resolving ──┤                         ▼
+///                           └─ a port ───────────▶ Opening ─▶ Resolved
 /// ```
-pub(super) struct Dial {
-    /// Taken when it resolves.
-    target: Option<Target>,
-    candidates: Candidates,
-    state: State,
-    /// Ends the current state.
-    timer: Sleep,
+///
+/// If Browsing or Opening fails, it goes on with the server's next address.
+pub(crate) enum Dial {
+    Unpolled(Held<Box<Target>>),
+    Resolving(Job<io::Result<Vec<SocketAddr>>>, Held<Box<Target>>),
+    Browsing(Job<io::Result<SocketAddr>>, Held<Box<Target>>),
+    Opening(Job<io::Result<Box<dyn Stream>>>, Held<Box<Target>>),
+    Resolved,
 }
 
-enum State {
-    Resolving(net::Lookup),
-    Browsing(Async<UdpSocket>),
-    Opening(net::Connect),
-}
+const NAMES: &[&str] = &["Unpolled", "Resolving", "Browsing", "Opening", "Resolved"];
 
 impl Dial {
-    pub fn new(target: Target) -> Self {
-        Self {
-            state: State::Resolving(net::lookup(target.first_contact())),
-            timer: time::sleep_until(target.deadline),
-            candidates: Candidates::new(Vec::new()),
-            target: Some(target),
+    /// To the configured server, on the current runtime. The connect timeout starts here.
+    pub fn new(config: &Config) -> Result<Self, Error> {
+        Target::new(config, host::runtime()?).map(Self::to)
+    }
+
+    pub fn to(target: Box<Target>) -> Self {
+        Self::Unpolled(Held::new(target))
+    }
+
+    fn advance(&mut self, cx: &mut Context<'_>) -> Poll<<Self as Future>::Output> {
+        loop {
+            self.report();
+            *self = match self {
+                Self::Unpolled(target) => Self::Resolving(target.lookup(), take(target)),
+                Self::Resolving(lookup, target) => {
+                    Self::enter(target.found(ready!(poll(lookup, cx)))?, take(target))
+                }
+                Self::Browsing(answer, target) => match ready!(poll(answer, cx)) {
+                    Ok(address) => Self::enter(target.open(vec![address]), take(target)),
+                    Err(cause) => Self::enter(target.failed(BROWSING, cause)?, take(target)),
+                },
+                Self::Opening(connect, target) => match ready!(poll(connect, cx)) {
+                    Ok(stream) => return Poll::Ready(Ok((Socket::new(stream), target.take()))),
+                    Err(cause) => Self::enter(target.failed(OPENING, cause)?, take(target)),
+                },
+                Self::Resolved => panic!("{POLLED_AGAIN}"),
+            };
         }
+    }
+
+    fn enter(approach: Approach, target: Held<Box<Target>>) -> Self {
+        match approach {
+            Approach::Browse(answer) => Self::Browsing(answer, target),
+            Approach::Open(connect) => Self::Opening(connect, target),
+        }
+    }
+
+    fn report(&self) {
+        let index = match self {
+            Self::Unpolled(_) => 0,
+            Self::Resolving(..) => 1,
+            Self::Browsing(..) => 2,
+            Self::Opening(..) => 3,
+            Self::Resolved => 4,
+        };
+        trace::state("Dial", NAMES, index);
     }
 }
 
 impl Future for Dial {
-    type Output = Result<(Socket, Target), Error>;
+    type Output = Result<(Socket, Box<Target>), Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self {
-            target: slot,
-            candidates,
-            state,
-            timer,
-        } = &mut *self;
-        let target = slot.as_ref().expect(POLLED_AGAIN);
-        loop {
-            (*state, *timer) = match state {
-                State::Resolving(lookup) => {
-                    let found = ready!(or_timeout(poll(lookup, cx), timer, cx));
-                    *candidates = Candidates::new(found.map_err(|cause| target.unresolved(cause))?);
-                    try_next(candidates, target)?
-                }
-                State::Browsing(socket) => {
-                    let heard = socket.poll_read_with(cx, Candidates::hear_browser);
-                    match ready!(or_timeout(heard, timer, cx)) {
-                        Ok(address) => open(address, candidates, target),
-                        Err(cause) => {
-                            candidates.browsing_failed(cause);
-                            try_next(candidates, target)?
-                        }
-                    }
-                }
-                State::Opening(connect) => match ready!(or_timeout(poll(connect, cx), timer, cx)) {
-                    Ok(stream) => {
-                        let target = slot.take().expect(POLLED_AGAIN);
-                        return Poll::Ready(Ok((Socket::new_async(stream), target)));
-                    }
-                    Err(cause) => {
-                        candidates.opening_failed(cause);
-                        try_next(candidates, target)?
-                    }
-                },
-            };
-        }
+        let output = ready!(self.advance(cx));
+        *self = Self::Resolved;
+        self.report();
+        Poll::Ready(output)
     }
-}
-
-fn try_next(candidates: &mut Candidates, target: &Target) -> Result<(State, Sleep), Error> {
-    loop {
-        let address = candidates.next(target)?;
-        let Some(instance) = &target.address().instance else {
-            return Ok(open(address, candidates, target));
-        };
-        let asked = Candidates::ask_browser(address, instance).and_then(|socket| {
-            socket.set_nonblocking(true)?;
-            Async::new(socket)
-        });
-        match asked {
-            Ok(socket) => {
-                let timer = time::sleep(candidates.browser_share(target, time::now()));
-                return Ok((State::Browsing(socket), timer));
-            }
-            Err(cause) => candidates.browsing_failed(cause),
-        }
-    }
-}
-
-fn open(address: SocketAddr, candidates: &Candidates, target: &Target) -> (State, Sleep) {
-    let timer = time::sleep(candidates.share(target, time::now()));
-    (State::Opening(TcpStream::connect(address)), timer)
-}
-
-fn or_timeout<T>(
-    polled: Poll<io::Result<T>>,
-    timer: &mut Sleep,
-    cx: &mut Context<'_>,
-) -> Poll<io::Result<T>> {
-    if polled.is_ready() {
-        return polled;
-    }
-    poll(timer, cx).map(|()| Err(io::ErrorKind::TimedOut.into()))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::net::{TcpListener, TcpStream};
+    use std::{
+        future::ready,
+        net::{TcpListener, TcpStream},
+    };
 
     use super::*;
 
     #[test]
-    fn an_address_that_refuses_gives_way_to_the_next() {
+    fn an_address_that_refuses_gives_way_to_the_next_in_turn_or_in_parallel() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let listening = listener.local_addr().unwrap();
         // The port stays ours, and nothing listens on it.
         let holder = TcpStream::connect(listening).unwrap();
         let refusing = holder.local_addr().unwrap();
-        let config = "Server=127.0.0.1;User=app;Encrypt=false".parse().unwrap();
-        crate::block_on(async {
-            let mut dial = Dial::new(Target::new(&config, time::now()).unwrap());
-            dial.state = State::Resolving(net::lookup(vec![refusing, refusing, listening]));
-            assert!(dial.await.is_ok());
-        });
+        for (parallel, blocking) in [(false, false), (true, false), (false, true), (true, true)] {
+            let text = format!("Server=db;User=app;Encrypt=false;MultiSubnetFailover={parallel}");
+            crate::block_on(async {
+                let host = if blocking { &host::Thread } else { host::any() };
+                let target = Target::new(&text.parse().unwrap(), host).unwrap();
+                let found = Job::new(ready(Ok(vec![refusing, refusing, listening])));
+                assert!(Dial::Resolving(found, Held::new(target)).await.is_ok());
+            });
+        }
     }
 }

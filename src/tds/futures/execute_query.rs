@@ -8,10 +8,16 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use super::{LoggedIn, Login, POLLED_AGAIN, Querying, dial::Dial, fetch::Fetching, poll};
+use super::{
+    dial::Dial,
+    fetch::Fetching,
+    login::Login,
+    query::Querying,
+    step::{POLLED_AGAIN, poll},
+};
 use crate::{
-    tds::{Config, Error, Reply, connection::Connection, protocol::Request, transport::Target},
-    time, trace,
+    tds::{Config, Error, Reply, connection::Connection, protocol::Request},
+    trace,
 };
 
 /// Connects, logs in, runs `sql` as one batch and fetches the whole reply.
@@ -42,17 +48,17 @@ pub fn execute_query(config: &Config, sql: impl Into<String>) -> ExecuteQuery {
 ///   Unpolled
 ///      │ 1  the first poll
 ///      ▼
-///   Connecting ◀──┐             waits for the name's addresses, and for TCP
-///      │ 2        │ 3  the server sends us elsewhere
-///      ▼          │
-///   LoggingIn ────┘             waits for PRELOGIN, TLS and the answer to LOGIN7
-///      │ 4
+///   Connecting                  waits for the name's addresses, and for TCP
+///      │ 2
+///      ▼
+///   LoggingIn                   waits for PRELOGIN, TLS and the answer to LOGIN7
+///      │ 3
 ///      ▼
 ///   Querying                    waits for the batch to leave, and its reply to begin
-///      │ 5
+///      │ 4
 ///      ▼
 ///   Fetching                    waits for more rows
-///      │ 6  the reply ends, or any state fails
+///      │ 5  the reply ends, or any state fails
 ///      ▼
 ///   Resolved
 /// ```
@@ -85,17 +91,17 @@ impl Future for ExecuteQuery {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let output = ready!(self.advance(cx));
-        self.0 = State::Resolved; // 6
+        self.0 = State::Resolved; // 5
         self.report();
         Poll::Ready(output)
     }
 }
 
 impl ExecuteQuery {
-    /// What the compiler would make of this, but for the redirection:
+    /// What the compiler would make of this:
     ///
     /// ```text
-    /// let (socket, target) = Dial::new(target).await?;
+    /// let (socket, target) = Dial::new(config)?.await?;
     /// let connection = Login::new(socket, target).await?;
     /// let connection = Querying::new(connection, request).await?;
     /// Fetching::new(connection).await
@@ -108,25 +114,19 @@ impl ExecuteQuery {
             self.report();
             self.0 = match &mut self.0 {
                 State::Unpolled(config, sql) => {
-                    let target = Target::new(config, time::now())?;
-                    State::Connecting(Dial::new(target), take(sql)) // 1
+                    State::Connecting(Dial::new(config)?, take(sql)) // 1
                 }
                 State::Connecting(dial, sql) => {
                     let (socket, target) = ready!(poll(dial, cx))?;
                     State::LoggingIn(Login::new(socket, target), take(sql)) // 2
                 }
-                State::LoggingIn(login, sql) => match ready!(poll(login, cx))? {
-                    LoggedIn::Elsewhere(target) => {
-                        State::Connecting(Dial::new(target), take(sql)) // 3
-                    }
-                    LoggedIn::Here(connection) => {
-                        let request = Request::batch(sql);
-                        State::Querying(Querying::new(connection, Ok(request))) // 4
-                    }
-                },
+                State::LoggingIn(login, sql) => {
+                    let connection = ready!(poll(login, cx))?;
+                    State::Querying(Querying::new(connection, Ok(Request::batch(sql)))) // 3
+                }
                 State::Querying(query) => {
                     let connection = ready!(poll(query, cx))?;
-                    State::Fetching(Fetching::new(connection)) // 5
+                    State::Fetching(Fetching::new(connection)) // 4
                 }
                 State::Fetching(fetch) => return poll(fetch, cx),
                 State::Resolved => panic!("{POLLED_AGAIN}"),
@@ -166,7 +166,7 @@ pub enum QueryState {
     Unpolled,
     /// Looking up the server, and opening a socket to it.
     Connecting,
-    /// Agreeing on encryption, and sending the login.
+    /// Agreeing on encryption and sending the login, again if the server sends us elsewhere.
     LoggingIn,
     /// Sending the batch, and waiting for its reply to begin.
     Querying,

@@ -8,7 +8,7 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use super::{POLLED_AGAIN, poll};
+use super::step::{POLLED_AGAIN, poll};
 use crate::tds::{
     Error, Item, Reply, Row,
     connection::{Connection, Holder, Turn},
@@ -61,7 +61,7 @@ impl<'a> Future for NextRow<'a> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (event, session) = ready!(self.0.poll_until(cx, |event, session| match event {
             // A caller who stops at this row would never hear of the error before it.
-            Event::Row => !session.summary.has_errors(),
+            Event::Row => !session.summary().has_errors(),
             event => matches!(event, Event::End),
         }))?;
         Poll::Ready(Ok(if let Event::Row = event {

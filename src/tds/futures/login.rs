@@ -1,256 +1,238 @@
 //! From an open socket to a logged-in connection.
+//!
+//! The [`Handshake`] decides what is said. This future waits for the bytes, and for TLS.
 
 use std::{
     future::Future,
-    mem,
+    mem::take,
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
-use super::POLLED_AGAIN;
+use super::{
+    dial::Dial,
+    step::{Held, POLLED_AGAIN, poll},
+};
 use crate::{
     tds::{
-        Encrypt, Error, ErrorKind,
+        Error, ErrorKind,
         connection::Connection,
-        protocol::{
-            Event, PacketType, login,
-            prelogin::{self, Protection},
+        host::{Job, within},
+        protocol::handshake::{Handshake, Stage, Verdict},
+        target::Target,
+        transport::{
+            Patience, Polled, Socket,
+            tls::{self, Tls},
         },
-        transport::{Patience, Polled, Socket, Target, tls::Tls},
     },
     trace,
 };
 
-/// A real answer to PRELOGIN has about 50 bytes.
-const MAX_PRELOGIN_SIZE: usize = 64 * 1024;
-
 /// ```text
-///   TDS 7.4   Unpolled ─▶ Greeting ─▶ Securing ─▶ Authenticating ─▶ Resolved
-///                            └──── without TLS ────────▲
-///
-///   TDS 8.0   Unpolled ─▶ Securing ─▶ Greeting ─▶ Authenticating ─▶ Resolved
+///   Unpolled ─▶ Greeting ─▶ Securing ─▶ Authenticating ─▶ Resolved
+///                  ▲                      │        │
+///                  │         a redirection│        │a transient refusal
+///                  │                      ▼        ▼
+///                  └─────────────── Redialing ◀─ Pausing
 /// ```
-pub(crate) struct Login {
-    /// Taken when it resolves.
-    connection: Option<Box<Connection>>,
-    target: Target,
-    state: State,
-}
-
-enum State {
-    Unpolled,
+///
+/// Without TLS there is no Securing, and in TDS 8.0 it comes before Greeting. With an access token,
+/// Authorizing comes first.
+pub(crate) enum Login {
+    Unpolled(Held<Attempt>),
+    /// Waiting for the caller's access token.
+    Authorizing(Job<Result<String, Error>>, Held<Attempt>),
     /// Exchanging PRELOGIN.
-    Greeting,
+    Greeting(Held<Attempt>),
     /// In the TLS handshake.
-    Securing(Box<Tls>, Protection),
+    Securing(Held<Box<Tls>>, Held<Attempt>),
     /// Sending LOGIN7, and reading the answer.
-    Authenticating(Protection),
+    Authenticating(Held<Attempt>),
+    Pausing(Job<()>, Held<Box<Target>>),
+    Redialing(Dial),
     Resolved,
 }
 
 const NAMES: &[&str] = &[
     "Unpolled",
+    "Authorizing",
     "Greeting",
     "Securing",
     "Authenticating",
+    "Pausing",
+    "Redialing",
     "Resolved",
 ];
 
-pub(crate) enum LoggedIn {
-    Here(Box<Connection>),
-    /// Azure's gateway, or a read-only routing list, wants us to start again there.
-    Elsewhere(Target),
-}
-
 impl Login {
-    pub fn new(mut socket: Socket, target: Target) -> Self {
-        socket.set_patience(Patience::Until(target.deadline));
-        let connection = Box::new(Connection::new(socket, target.config.clone()));
-        Self {
-            connection: Some(connection),
-            target,
-            state: State::Unpolled,
+    pub fn new(socket: Socket, target: Box<Target>) -> Self {
+        Self::Unpolled(Attempt::new(socket, target))
+    }
+
+    fn advance(&mut self, cx: &mut Context<'_>) -> Polled<Box<Connection>> {
+        loop {
+            self.report();
+            *self = match self {
+                Self::Unpolled(attempt) => match attempt.fetch_token() {
+                    Some(token) => Self::Authorizing(token, take(attempt)),
+                    None => Self::start(take(attempt))?,
+                },
+                Self::Authorizing(token, attempt) => {
+                    attempt.target.access_token = Some(ready!(poll(token, cx))?);
+                    Self::start(take(attempt))?
+                }
+                Self::Greeting(attempt) => {
+                    let next = ready!(attempt.poll_greeting(cx))
+                        .map_err(attempt.during("waiting for its answer to PRELOGIN"))?;
+                    Self::enter(next, take(attempt))?
+                }
+                Self::Securing(tls, attempt) => {
+                    let next = ready!(attempt.poll_tls(tls, cx))
+                        .map_err(|e| tls::explain_handshake(e, attempt.target.config.settings()))
+                        .map_err(attempt.during("in the TLS handshake"))?;
+                    attempt.connection.transport.tls = Some(tls.take());
+                    Self::enter(next, take(attempt))?
+                }
+                Self::Authenticating(attempt) => match ready!(attempt.poll_verdict(cx)) {
+                    Ok(Verdict::Accepted) => return Poll::Ready(Ok(attempt.take().connection)),
+                    Ok(Verdict::Redirected(route)) => {
+                        let redirected = attempt.target.redirect(route);
+                        redirected.map_err(attempt.during("following its redirection"))?;
+                        Self::Redialing(Dial::to(attempt.take().target))
+                    }
+                    Err(error) => match attempt.target.retry(&error) {
+                        Some(pause) => Self::Pausing(pause, Held::new(attempt.take().target)),
+                        None => Err(attempt.during("waiting for its answer to the login")(error))?,
+                    },
+                },
+                Self::Pausing(pause, target) => {
+                    ready!(poll(pause, cx));
+                    Self::Redialing(Dial::to(target.take()))
+                }
+                Self::Redialing(dial) => {
+                    let (socket, target) = ready!(poll(dial, cx))?;
+                    Self::start(Attempt::new(socket, target))?
+                }
+                Self::Resolved => panic!("{POLLED_AGAIN}"),
+            };
         }
     }
 
-    fn advance(&mut self, cx: &mut Context<'_>) -> Polled<()> {
-        let connection = self.connection.as_mut().expect(POLLED_AGAIN);
-        let (target, encrypt) = (&self.target, self.target.config.encrypt());
-        let strict = encrypt == Encrypt::Strict;
-        loop {
-            // Every state starts by sending what the one before it has queued.
-            ready!(connection.poll_flush(cx))?;
-            let next = match &mut self.state {
-                State::Unpolled if strict => secure(target, Protection::Everything)?,
-                State::Unpolled => greet(connection, encrypt),
-                State::Greeting => match ready!(poll_greeting(connection, encrypt, cx))? {
-                    protection if strict || protection == Protection::Nothing => {
-                        authenticate(connection, target, protection)?
-                    }
-                    protection => secure(target, protection)?,
-                },
-                State::Securing(tls, protection) => {
-                    ready!(poll_handshake(connection, tls, strict, cx))?;
-                    match *protection {
-                        _ if strict => greet(connection, encrypt),
-                        protection => authenticate(connection, target, protection)?,
-                    }
-                }
-                State::Authenticating(protection) => {
-                    // The login has left, and even its answer comes in clear.
-                    if *protection == Protection::LoginOnly {
-                        connection.transport.tls = None;
-                    }
-                    return poll_verdict(connection, cx);
-                }
-                State::Resolved => panic!("{POLLED_AGAIN}"),
-            };
-            if let State::Securing(tls, _) = self.state.enter(next) {
-                connection.transport.tls = Some(tls);
+    fn start(mut attempt: Held<Attempt>) -> Result<Self, Error> {
+        let Attempt {
+            connection,
+            target,
+            handshake,
+        } = &mut *attempt;
+        let token = target.access_token.clone();
+        let first = handshake.start(&mut connection.session, token);
+        Self::enter(first, attempt)
+    }
+
+    fn enter(stage: Stage, attempt: Held<Attempt>) -> Result<Self, Error> {
+        Ok(match stage {
+            Stage::Prelogin => Self::Greeting(attempt),
+            Stage::Tls => {
+                let tls = Tls::new(&attempt.target.config, &attempt.target.address().host)
+                    .map_err(attempt.during("starting TLS"))?;
+                Self::Securing(Held::new(Box::new(tls)), attempt)
             }
-        }
+            Stage::Login => Self::Authenticating(attempt),
+        })
+    }
+
+    fn report(&self) {
+        let index = match self {
+            Self::Unpolled(_) => 0,
+            Self::Authorizing(..) => 1,
+            Self::Greeting(_) => 2,
+            Self::Securing(..) => 3,
+            Self::Authenticating(_) => 4,
+            Self::Pausing(..) => 5,
+            Self::Redialing(_) => 6,
+            Self::Resolved => 7,
+        };
+        trace::state("Login", NAMES, index);
     }
 }
 
 impl Future for Login {
-    type Output = Result<LoggedIn, Error>;
+    type Output = Result<Box<Connection>, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let outcome = ready!(self.advance(cx));
-        let stage = self.state.enter(State::Resolved).activity();
-        let mut connection = self.connection.take().expect(POLLED_AGAIN);
-        connection.transport.socket.set_patience(Patience::Endless);
-        let logged_in = outcome.and_then(|()| match connection.session.route.take() {
-            Some(route) => self.target.redirect(*route).map(LoggedIn::Elsewhere),
-            None => Ok(LoggedIn::Here(connection)),
-        });
-        Poll::Ready(logged_in.map_err(|error| self.target.explain(stage, error)))
+        let output = ready!(self.advance(cx));
+        *self = Self::Resolved;
+        self.report();
+        Poll::Ready(output)
     }
 }
 
-impl State {
-    /// Returns the state that was left.
-    fn enter(&mut self, next: Self) -> Self {
-        let index = match next {
-            Self::Unpolled => 0,
-            Self::Greeting => 1,
-            Self::Securing(..) => 2,
-            Self::Authenticating(_) => 3,
-            Self::Resolved => 4,
-        };
-        trace::state("Login", NAMES, index);
-        mem::replace(self, next)
+/// One try at logging in, on one socket.
+pub(crate) struct Attempt {
+    connection: Box<Connection>,
+    target: Box<Target>,
+    handshake: Box<Handshake>,
+}
+
+impl Attempt {
+    fn new(mut socket: Socket, target: Box<Target>) -> Held<Self> {
+        socket.set_patience(Patience::Until(target.deadline));
+        Held::new(Self {
+            connection: Box::new(Connection::new(socket, target.config.clone())),
+            handshake: Box::new(Handshake::new(&target.config, target.server_name())),
+            target,
+        })
     }
 
-    fn activity(&self) -> &'static str {
-        match self {
-            Self::Unpolled | Self::Greeting => "waiting for its answer to PRELOGIN",
-            Self::Securing(..) => "in the TLS handshake",
-            Self::Authenticating(_) | Self::Resolved => "waiting for its answer to the login",
+    fn during(&self, stage: &'static str) -> impl FnOnce(Error) -> Error {
+        move |error| self.target.explain(stage, error)
+    }
+
+    fn fetch_token(&self) -> Option<Job<Result<String, Error>>> {
+        let token = self.target.config.settings().access_token.as_ref()?.fetch();
+        let (host, deadline) = (self.target.host, self.target.deadline);
+        Some(Job::new(async move {
+            let (kind, why) = match within(host, deadline, token).await {
+                Some(Ok(token)) => return Ok(token),
+                Some(Err(cause)) => (ErrorKind::Login, cause.to_string()),
+                None => (ErrorKind::Timeout, "timed out".to_owned()),
+            };
+            Err(Error::new(kind, why).context("cannot get an access token"))
+        }))
+    }
+
+    fn poll_greeting(&mut self, cx: &mut Context<'_>) -> Polled<Stage> {
+        ready!(self.connection.poll_flush(cx))?;
+        loop {
+            match self.handshake.read_prelogin(&mut self.connection.session)? {
+                Some(next) => return Poll::Ready(Ok(next)),
+                None => ready!(self.connection.poll_fill(cx))?,
+            }
         }
     }
-}
 
-fn greet(connection: &mut Connection, encrypt: Encrypt) -> State {
-    let request = prelogin::request(encrypt, connection.config.settings().can_encrypt());
-    connection
-        .session
-        .outbox
-        .queue(PacketType::Prelogin, &request, false);
-    State::Greeting
-}
-
-fn poll_greeting(
-    connection: &mut Connection,
-    encrypt: Encrypt,
-    cx: &mut Context<'_>,
-) -> Polled<Protection> {
-    while !connection.session.inbox.is_complete() {
-        if connection.session.inbox.unread().len() > MAX_PRELOGIN_SIZE {
-            return Poll::Ready(Err(Error::protocol("it does not end")));
+    fn poll_tls(&mut self, tls: &mut Tls, cx: &mut Context<'_>) -> Polled<Stage> {
+        let (connection, handshake) = (&mut *self.connection, &mut *self.handshake);
+        loop {
+            handshake.send_tls(&mut connection.session, &tls.take_flight());
+            ready!(connection.poll_flush(cx))?;
+            if !tls.is_handshaking() {
+                return Poll::Ready(handshake.secured(&mut connection.session));
+            }
+            let space = connection.session.space();
+            let count = ready!(connection.transport.poll_read(cx, space))?;
+            handshake.receive_tls(&mut connection.session, count, |bytes| tls.absorb(bytes))?;
         }
-        ready!(connection.poll_fill(cx))?;
     }
-    let can_encrypt = connection.config.settings().can_encrypt();
-    let protection = prelogin::agree(connection.session.inbox.unread(), encrypt, can_encrypt)?;
-    connection.session.inbox.clear();
-    Poll::Ready(Ok(protection))
-}
 
-fn secure(target: &Target, protection: Protection) -> Result<State, Error> {
-    let tls = Tls::new(&target.config, &target.address().host)?;
-    Ok(State::Securing(Box::new(tls), protection))
-}
-
-/// In TDS 7.4 the handshake travels inside PRELOGIN packets. Afterwards the layers swap, and
-/// packets travel inside TLS.
-fn poll_handshake(
-    connection: &mut Connection,
-    tls: &mut Tls,
-    strict: bool,
-    cx: &mut Context<'_>,
-) -> Polled<()> {
-    loop {
-        match tls.take_flight() {
-            flight if flight.is_empty() => {}
-            flight if strict => connection.session.outbox.queue_bare(&flight),
-            flight => connection
-                .session
-                .outbox
-                .queue(PacketType::Prelogin, &flight, false),
-        }
+    fn poll_verdict(&mut self, cx: &mut Context<'_>) -> Polled<Verdict> {
+        let (connection, handshake) = (&mut *self.connection, &mut *self.handshake);
         ready!(connection.poll_flush(cx))?;
-        if !tls.is_handshaking() {
-            // Nothing that came in clear may pass for part of the encrypted conversation.
-            connection.session.inbox.clear();
-            return Poll::Ready(Ok(()));
+        if handshake.ends_tls_after_login() {
+            connection.transport.tls = None;
         }
-        if strict {
-            let mut records = [0; 4096];
-            let count = ready!(connection.transport.poll_read(cx, &mut records))?;
-            tls.absorb(&records[..count])?;
-        } else {
-            ready!(connection.poll_fill(cx))?;
-            connection
-                .session
-                .inbox
-                .drain(|records| tls.absorb(records))?;
-        }
+        let ended = ready!(connection.poll_to_end(cx));
+        connection.transport.socket.set_patience(Patience::Endless);
+        Poll::Ready(handshake.verdict(&mut connection.session, ended))
     }
-}
-
-fn authenticate(
-    connection: &mut Connection,
-    target: &Target,
-    protection: Protection,
-) -> Result<State, Error> {
-    let request = login::request(target.config.settings(), target.server_name())?;
-    connection
-        .session
-        .start_message(PacketType::Login, &request);
-    Ok(State::Authenticating(protection))
-}
-
-/// Success is a LOGINACK anywhere in the reply, which must be read to its end.
-fn poll_verdict(connection: &mut Connection, cx: &mut Context<'_>) -> Polled<()> {
-    let ended = loop {
-        match ready!(connection.poll_session(cx)) {
-            Ok(Event::End) => break Ok(()),
-            Ok(_) => {}
-            Err(error) => break Err(error),
-        }
-    };
-    let errors = connection.session.summary.take_errors();
-    Poll::Ready(match ended {
-        Ok(()) if connection.session.is_logged_in => Ok(()),
-        // A server may hang up as soon as it has said why.
-        _ if !errors.is_empty() => {
-            Err(Error::new(ErrorKind::Login, "the server refused").with_messages(errors))
-        }
-        Ok(()) => Err(Error::new(
-            ErrorKind::Login,
-            "the server refused, and gave no reason",
-        )),
-        Err(error) => Err(error),
-    })
 }

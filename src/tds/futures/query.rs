@@ -3,17 +3,17 @@
 use std::{
     fmt,
     future::Future,
-    mem,
+    mem::take,
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
-use super::{POLLED_AGAIN, poll};
+use super::step::{Held, POLLED_AGAIN, poll};
 use crate::{
     tds::{
         Error, Rows,
         connection::{Connection, Holder, Turn},
-        protocol::{Event, Request},
+        protocol::Request,
     },
     trace,
 };
@@ -25,10 +25,10 @@ use crate::{
 /// Settling waits only if the request before this one was dropped, and the server has yet to
 /// confirm that. Every state holds the [`Turn`], whose `Drop` is all that cancelling takes.
 pub(crate) enum Querying<C: Holder> {
-    Unpolled(Turn<C>, Result<Request, Error>),
-    Settling(Turn<C>, Request),
-    Sending(Turn<C>),
-    Awaiting(Turn<C>),
+    Unpolled(Held<Turn<C>>, Held<Result<Request, Error>>),
+    Settling(Held<Turn<C>>, Held<Request>),
+    Sending(Held<Turn<C>>),
+    Awaiting(Held<Turn<C>>),
     Resolved,
 }
 
@@ -37,43 +37,33 @@ const NAMES: &[&str] = &["Unpolled", "Settling", "Sending", "Awaiting", "Resolve
 impl<C: Holder> Querying<C> {
     /// A request that could not be encoded fails at the first poll.
     pub fn new(connection: C, request: Result<Request, Error>) -> Self {
-        Self::Unpolled(Turn::new(connection), request)
+        Self::Unpolled(Held::new(Turn::new(connection)), Held::new(request))
     }
 
-    /// The turn has to move from one variant to the next, so each arm takes the state by value,
-    /// and puts it back if it must wait. A `?` leaves `Resolved` behind.
     fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Turn<C>, Error>> {
         loop {
-            *self = match mem::replace(self, Self::Resolved) {
-                Self::Unpolled(turn, request) => Self::Settling(turn, request?),
-                Self::Settling(mut turn, request) => {
-                    if turn.poll_settle(cx)?.is_pending() {
-                        return self.wait(Self::Settling(turn, request));
-                    }
-                    turn.start(request)?;
-                    Self::Sending(turn)
+            self.report();
+            *self = match self {
+                Self::Unpolled(turn, request) => {
+                    Self::Settling(take(turn), Held::new(request.take()?))
                 }
-                Self::Sending(mut turn) => {
-                    if turn.poll_send(cx)?.is_pending() {
-                        return self.wait(Self::Sending(turn));
-                    }
-                    Self::Awaiting(turn)
+                Self::Settling(turn, request) => {
+                    ready!(turn.poll_settle(cx))?;
+                    turn.start(request.take())?;
+                    Self::Sending(take(turn))
                 }
-                Self::Awaiting(mut turn) => {
-                    if turn.poll_first_event(cx)?.is_pending() {
-                        return self.wait(Self::Awaiting(turn));
-                    }
-                    return Poll::Ready(Ok(turn));
+                Self::Sending(turn) => {
+                    ready!(turn.poll_send(cx))?;
+                    Self::Awaiting(take(turn))
                 }
+                Self::Awaiting(turn) => return turn.poll_first_event(cx).map_ok(|()| turn.take()),
                 Self::Resolved => panic!("{POLLED_AGAIN}"),
             };
-            trace::state("Query", NAMES, self.index());
         }
     }
 
-    fn wait<T>(&mut self, state: Self) -> Poll<T> {
-        *self = state;
-        Poll::Pending
+    fn report(&self) {
+        trace::state("Query", NAMES, self.index());
     }
 
     fn index(&self) -> usize {
@@ -92,7 +82,8 @@ impl<C: Holder> Future for Querying<C> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let output = ready!(self.advance(cx));
-        trace::state("Query", NAMES, self.index());
+        *self = Self::Resolved;
+        self.report();
         Poll::Ready(output)
     }
 }
@@ -134,17 +125,14 @@ impl<'a> Execute<'a> {
 
     fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<u64, Error>> {
         loop {
-            match &mut self.0 {
-                Executing::Querying(query) => {
-                    self.0 = Executing::Skipping(ready!(poll(query, cx))?)
-                }
+            self.0 = match &mut self.0 {
+                Executing::Querying(query) => Executing::Skipping(ready!(poll(query, cx))?),
                 Executing::Skipping(turn) => {
-                    if let Event::End = ready!(turn.poll_event(cx))? {
-                        return Poll::Ready(Ok(turn.session.summary.rows_affected));
-                    }
+                    ready!(turn.poll_finish(cx))?;
+                    return Poll::Ready(Ok(turn.session.summary().rows_affected));
                 }
                 Executing::Resolved => panic!("{POLLED_AGAIN}"),
-            }
+            };
         }
     }
 }

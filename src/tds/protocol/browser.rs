@@ -3,8 +3,6 @@
 use std::io;
 
 pub(crate) const PORT: u16 = 1434;
-/// The specification limits an answer about one instance to 1,024 bytes and a header.
-pub(crate) const MAX_ANSWER_SIZE: usize = 2048;
 
 pub(crate) fn question(instance: &str) -> Vec<u8> {
     [&[0x04], instance.as_bytes(), &[0]].concat()

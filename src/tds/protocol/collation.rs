@@ -33,7 +33,28 @@ impl Collation {
         })
     }
 
-    fn code_page(self) -> Option<u16> {
+    /// Fails on a character that the code page lacks, rather than send another in its place.
+    #[inline]
+    pub fn encode(self, text: &str) -> Result<Cow<'_, [u8]>, Error> {
+        if text.is_ascii() {
+            return Ok(text.as_bytes().into());
+        }
+        let bytes = match self.code_page() {
+            Some(437) => yore::code_pages::CP437.encode(text).ok(),
+            Some(850) => yore::code_pages::CP850.encode(text).ok(),
+            page => page.map(|page| encoding(page).encode(text).0),
+        };
+        // The encoders put an HTML escape or a look-alike for what they lack.
+        let is_exact = |bytes: &Cow<'_, [u8]>| self.decode(bytes).is_ok_and(|back| back == text);
+        bytes.filter(is_exact).ok_or_else(|| {
+            let page = self.code_page().map(|page| format!("code page {page}"));
+            let page =
+                page.unwrap_or_else(|| "the collation's code page, as far as we know it,".into());
+            Error::conversion(format_args!("the text has a character that {page} lacks"))
+        })
+    }
+
+    pub fn code_page(self) -> Option<u16> {
         match self.0 {
             [_, _, _, flags, _] if flags & 0x04 != 0 => Some(UTF_8),
             [low, high, _, _, 0] => page_of_language(u16::from_le_bytes([low, high])),

@@ -6,6 +6,7 @@ use super::{
     collation::Collation,
     reader::{Parsed, Reader, invalid},
 };
+use crate::tds::SqlType;
 
 /// What a value's bytes mean. Their number tells the rest, such as `int` from `bigint`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +95,55 @@ impl Column {
     #[inline]
     pub(crate) fn kind(&self) -> Kind {
         self.kind
+    }
+
+    /// The type in which a value for it is sent. There is none for `text`, `ntext` and `image`.
+    pub(super) fn writable_type(&self) -> Option<SqlType> {
+        Some(match (self.kind, self.type_name(), self.size) {
+            _ if self.framing == Framing::Pointer => return None,
+            // A CLR type too.
+            (Kind::Binary, _, Size::Max | Size::None) => SqlType::VarBinaryMax,
+            (Kind::Binary, "binary", Size::One(size)) => SqlType::Binary(size),
+            (Kind::Binary, _, Size::One(size)) => SqlType::VarBinary(size),
+            (Kind::Time { scale }, ..) => SqlType::Time(scale),
+            (Kind::DateTime2 { scale }, ..) => SqlType::DateTime2(scale),
+            (Kind::DateTimeOffset { scale }, ..) => SqlType::DateTimeOffset(scale),
+            (_, "decimal", Size::Two(digits, scale)) => SqlType::Decimal(digits, scale),
+            (_, _, Size::Two(digits, scale)) => SqlType::Numeric(digits, scale),
+            (Kind::Utf16, _, Size::Max) => SqlType::NVarCharMax,
+            (_, _, Size::Max) => SqlType::VarCharMax,
+            (_, "char", Size::One(size)) => SqlType::Char(size),
+            (_, "varchar", Size::One(size)) => SqlType::VarChar(size),
+            (_, "nchar", Size::One(size)) => SqlType::NChar(size),
+            (_, _, Size::One(size)) => SqlType::NVarChar(size),
+            (_, name, Size::None) => {
+                use SqlType::*;
+                let numbers = [
+                    Bit, TinyInt, SmallInt, Int, BigInt, Real, Float, SmallMoney, Money,
+                ];
+                let others = [
+                    Xml,
+                    UniqueIdentifier,
+                    Date,
+                    SmallDateTime,
+                    DateTime,
+                    Variant,
+                ];
+                return numbers
+                    .into_iter()
+                    .chain(others)
+                    .find(|it| it.to_string() == name);
+            }
+        })
+    }
+
+    /// The same decimal column, with fewer places.
+    pub(super) fn with_scale(&self, scale: u8) -> Self {
+        Self {
+            size: Size::Two(38, scale),
+            kind: Kind::Decimal { scale },
+            ..self.clone()
+        }
     }
 
     /// One column of COLMETADATA.

@@ -3,6 +3,7 @@
 use super::{
     collation::Collation,
     column::{Kind, fixed_scalar},
+    utf16,
 };
 use crate::tds::{Date, DateTime, DateTimeOffset, Decimal, Error, Guid, Time, Value};
 
@@ -68,24 +69,7 @@ pub(crate) fn int(bytes: &[u8]) -> Option<i64> {
 
 #[inline]
 pub(crate) fn utf16(bytes: &[u8]) -> Result<String, Error> {
-    ascii_from_utf16(bytes).map_or_else(|| any_utf16(bytes), Ok)
-}
-
-/// Most text is ASCII, which needs no decoder and has a known length.
-#[inline]
-pub(super) fn ascii_from_utf16(bytes: &[u8]) -> Option<String> {
-    let units = bytes
-        .chunks_exact(2)
-        .map(|unit| u16::from_le_bytes([unit[0], unit[1]]));
-    if bytes.len() % 2 != 0 || units.clone().fold(0, |all, unit| all | unit) > 0x7F {
-        return None;
-    }
-    String::from_utf8(units.map(|unit| unit as u8).collect()).ok()
-}
-
-fn any_utf16(bytes: &[u8]) -> Result<String, Error> {
-    let text = encoding_rs::UTF_16LE.decode_without_bom_handling_and_without_replacement(bytes);
-    text.map(Into::into)
+    utf16::decode(bytes)
         .ok_or_else(|| Error::conversion("the text is not valid UTF-16; read it as bytes"))
 }
 

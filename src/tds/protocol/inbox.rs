@@ -1,6 +1,6 @@
 //! Turns the server's packets back into one run of bytes.
 
-use super::{END_OF_MESSAGE, HEADER_SIZE, PacketType};
+use super::{END_OF_MESSAGE, HEADER_SIZE, outbox::PacketType};
 use crate::tds::Error;
 
 /// The buffer starts small, since a program may hold thousands, and grows when reads fill it.
@@ -61,6 +61,11 @@ impl Inbox {
     pub fn received(&mut self, count: usize) -> Result<(), Error> {
         self.filled += count;
         self.strip_headers()
+    }
+
+    /// The `count` bytes that were written to [`space`](Self::space), if they are not TDS.
+    pub fn bare(&self, count: usize) -> &[u8] {
+        &self.buffer[self.filled..][..count]
     }
 
     /// Stops at the end of the message: what follows belongs to the next.

@@ -1,9 +1,10 @@
 //! LOGIN7 (2.2.6.4).
 
-use super::encode::push_utf16;
-use crate::tds::{Error, config::Settings};
+use super::utf16;
+use crate::tds::{Encrypt, Error, ErrorKind, config::Settings};
 
 const TDS_7_4: u32 = 0x7400_0004;
+const TDS_8_0: u32 = 0x0800_0000;
 /// The fixed part, which the variable-length fields follow.
 const FIXED_SIZE: usize = 94;
 const MAX_FIELD_UNITS: usize = 128;
@@ -15,11 +16,48 @@ const OPTIONS_2: u8 = 0x03;
 const READ_ONLY_INTENT: u8 = 0x20;
 /// We can take any collation, and have feature extensions.
 const OPTIONS_3: u8 = 0x18;
-/// The one extension that we ask for: UTF-8 collations, with no data. 0xFF ends the list.
+/// The extension that we always ask for: UTF-8 collations, with no data. 0xFF ends the list.
 const FEATURES: [u8; 6] = [0x0A, 0, 0, 0, 0, 0xFF];
+/// FEDAUTH
+pub(super) const ACCESS_TOKEN_FEATURE: u8 = 0x02;
+/// Says that the client brings the token, rather than ask the server where to get one.
+const SECURITY_TOKEN: u8 = 0x02;
+/// LOGIN7 has at most 128 KiB, and a real token a few thousand characters.
+const MAX_TOKEN_SIZE: usize = 60_000;
+
+pub(super) struct AccessToken {
+    pub text: String,
+    /// What the server's PRELOGIN said of such logins, which it wants repeated.
+    pub echo: bool,
+}
+
+impl AccessToken {
+    fn write(&self, out: &mut Vec<u8>) -> Result<(), Error> {
+        // One that was read from a file or a command ends in a newline.
+        let text = self.text.trim();
+        if !(1..=MAX_TOKEN_SIZE).contains(&text.len()) {
+            let problem = format!(
+                "the access token has {} bytes, not 1 to {MAX_TOKEN_SIZE}",
+                text.len()
+            );
+            return Err(Error::new(ErrorKind::Login, problem));
+        }
+        let size = 2 * text.encode_utf16().count() as u32;
+        out.push(ACCESS_TOKEN_FEATURE);
+        out.extend((size + 5).to_le_bytes());
+        out.push(SECURITY_TOKEN | u8::from(self.echo));
+        out.extend(size.to_le_bytes());
+        utf16::push(out, text);
+        Ok(())
+    }
+}
 
 /// The login for `server`, which differs from the configured one after a redirection.
-pub(crate) fn request(settings: &Settings, server: &str) -> Result<Vec<u8>, Error> {
+pub(super) fn request(
+    settings: &Settings,
+    server: &str,
+    token: Option<&AccessToken>,
+) -> Result<Vec<u8>, Error> {
     let mut login = Login {
         fixed: Vec::with_capacity(FIXED_SIZE),
         variable: Vec::new(),
@@ -29,10 +67,19 @@ pub(crate) fn request(settings: &Settings, server: &str) -> Result<Vec<u8>, Erro
     } else {
         0
     };
+    let version = match settings.encrypt {
+        Encrypt::Strict => TDS_8_0,
+        _ => TDS_7_4,
+    };
+    let [user, password] = [&settings.user, &settings.password].map(|text| {
+        text.as_deref()
+            .filter(|_| token.is_none())
+            .unwrap_or_default()
+    });
     // The length (set below), version, packet size, client version, process and connection.
     for number in [
         0,
-        TDS_7_4,
+        version,
         settings.packet_size.into(),
         0,
         std::process::id(),
@@ -46,8 +93,8 @@ pub(crate) fn request(settings: &Settings, server: &str) -> Result<Vec<u8>, Erro
     login.fixed.extend([0; 8]); // The time zone and locale, which servers ignore.
 
     login.text("Workstation ID", &settings.workstation)?;
-    login.text("User Id", settings.user.as_deref().unwrap_or_default())?;
-    for byte in login.text("Password", settings.password.as_deref().unwrap_or_default())? {
+    login.text("User Id", user)?;
+    for byte in login.text("Password", password)? {
         *byte = byte.rotate_left(4) ^ 0xA5;
     }
     login.text("Application Name", &settings.application)?;
@@ -72,6 +119,9 @@ pub(crate) fn request(settings: &Settings, server: &str) -> Result<Vec<u8>, Erro
     let features = (FIXED_SIZE + variable.len()) as u32;
     variable[pointer..pointer + 4].copy_from_slice(&features.to_le_bytes());
     bytes.extend(variable);
+    if let Some(token) = token {
+        token.write(&mut bytes)?;
+    }
     bytes.extend(FEATURES);
     let length = bytes.len() as u32;
     bytes[..4].copy_from_slice(&length.to_le_bytes());
@@ -101,7 +151,7 @@ impl Login {
         }
         self.point(units);
         let start = self.variable.len();
-        push_utf16(&mut self.variable, text);
+        utf16::push(&mut self.variable, text);
         Ok(&mut self.variable[start..])
     }
 }

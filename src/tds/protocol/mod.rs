@@ -3,37 +3,45 @@
 //! Outwards, a [`request`] is cut into packets by the [`outbox`]. Inwards, the [`inbox`] strips
 //! the packet headers, [`token`] splits what is left, and [`cells`] finds each value of a row,
 //! which [`decode`] reads only when asked. The [`session`] joins the two directions, and knows
-//! whose turn it is. Section numbers refer to Microsoft's specification, MS-TDS.
+//! whose turn it is, and the [`handshake`] opens it. Section numbers refer to Microsoft's specification, MS-TDS.
 
 pub(crate) mod browser;
+pub(crate) mod bulk;
 mod cells;
 mod collation;
 mod column;
 pub(crate) mod decode;
 mod encode;
+pub(crate) mod handshake;
 mod inbox;
-pub(crate) mod login;
+mod login;
+mod name;
 mod outbox;
-pub(crate) mod prelogin;
+mod prelogin;
 mod reader;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod replay;
 mod request;
 mod session;
 mod summary;
+mod table;
 #[cfg(test)]
 mod tests;
 mod token;
+mod transaction;
+mod utf16;
 
 pub(crate) use cells::Span;
 pub use column::Column;
 pub(crate) use column::Kind;
-pub(crate) use outbox::PacketType;
-pub(crate) use request::{Request, TransactionCommand};
-pub(crate) use session::{Event, Session};
+pub(crate) use name::quote;
+pub(crate) use request::Request;
+pub(crate) use session::{Event, Session, Undo};
 pub(crate) use summary::Summary;
 pub use token::Done;
 pub(crate) use token::Route;
+pub use transaction::Isolation;
+pub(crate) use transaction::TransactionCommand;
 
 /// A packet starts with its type, status, big-endian length, SPID, number and a zero (2.2.3.1).
 const HEADER_SIZE: usize = 8;

@@ -1,5 +1,7 @@
 //! Cuts messages into packets, and remembers how much of them has left.
 
+use std::mem;
+
 use super::{END_OF_MESSAGE, HEADER_SIZE};
 
 /// The status bit that tells the server to forget the message.
@@ -17,6 +19,7 @@ pub(crate) enum PacketType {
     Rpc = 0x03,
     Reply = 0x04,
     Attention = 0x06,
+    Rows = 0x07,
     Transaction = 0x0E,
     Login = 0x10,
     Prelogin = 0x12,
@@ -37,6 +40,12 @@ pub(crate) struct Outbox {
     bytes: Vec<u8>,
     sent: usize,
     pub packet_size: usize,
+    /// Those of the message that was queued last.
+    kind: PacketType,
+    next_status: u8,
+    packets: usize,
+    /// Whether that message has yet to get its last packet.
+    is_open: bool,
 }
 
 impl Outbox {
@@ -45,21 +54,42 @@ impl Outbox {
             bytes: Vec::new(),
             sent: 0,
             packet_size: FIRST_PACKET_SIZE,
+            kind: PacketType::Prelogin,
+            next_status: 0,
+            packets: 0,
+            is_open: false,
         }
     }
 
-    /// Every packet but the last is full, as TDS 7.3 demands.
-    pub fn queue(&mut self, kind: PacketType, mut payload: &[u8], reset: bool) {
+    pub fn queue(&mut self, kind: PacketType, payload: &[u8]) {
+        self.open(kind, false);
+        self.close(payload);
+    }
+
+    /// Starts a message. With `reset`, the server resets the session before it runs the request.
+    pub fn open(&mut self, kind: PacketType, reset: bool) {
+        (self.kind, self.packets, self.is_open) = (kind, 0, true);
+        self.next_status = if reset { RESET_CONNECTION } else { 0 };
+    }
+
+    /// Every packet but the last is full, as TDS 7.3 demands. So this leaves the end of `payload`,
+    /// and returns how much it took.
+    pub fn extend(&mut self, payload: &[u8]) -> usize {
         let room = self.packet_size - HEADER_SIZE;
+        let count = payload.len().saturating_sub(1) / room;
         self.bytes
-            .reserve_exact(payload.len() + (payload.len() / room + 1) * HEADER_SIZE);
-        let mut status = if reset { RESET_CONNECTION } else { 0 };
-        let mut number = 1u8;
-        while payload.len() > room {
-            self.push(kind as u8, status, number, &payload[..room]);
-            (payload, status, number) = (&payload[room..], 0, number.wrapping_add(1));
-        }
-        self.push(kind as u8, status | END_OF_MESSAGE, number, payload);
+            .reserve_exact(payload.len() + (count + 1) * HEADER_SIZE);
+        payload
+            .chunks(room)
+            .take(count)
+            .for_each(|full| self.push(0, full));
+        count * room
+    }
+
+    /// Ends the message with `payload`.
+    pub fn close(&mut self, payload: &[u8]) {
+        let taken = self.extend(payload);
+        self.push(END_OF_MESSAGE, &payload[taken..]);
     }
 
     /// Queues bytes that are not TDS: the TLS handshake that opens a strict connection.
@@ -67,15 +97,27 @@ impl Outbox {
         self.bytes.extend_from_slice(bytes);
     }
 
-    fn push(&mut self, kind: u8, status: u8, number: u8, payload: &[u8]) {
+    fn push(&mut self, status: u8, payload: &[u8]) {
         let [high, low] = ((HEADER_SIZE + payload.len()) as u16).to_be_bytes();
+        let (kind, status) = (self.kind as u8, status | mem::take(&mut self.next_status));
+        self.packets += 1;
+        self.is_open = status & END_OF_MESSAGE == 0;
         self.bytes
-            .extend_from_slice(&[kind, status, high, low, 0, 0, number, 0]);
+            .extend_from_slice(&[kind, status, high, low, 0, 0, self.packets as u8, 0]);
         self.bytes.extend_from_slice(payload);
+    }
+
+    pub fn kind(&self) -> PacketType {
+        self.kind
     }
 
     pub fn unsent(&self) -> &[u8] {
         &self.bytes[self.sent..]
+    }
+
+    /// Whether all of the last message has left.
+    pub fn is_done(&self) -> bool {
+        !self.is_open && self.bytes.is_empty()
     }
 
     pub fn advance(&mut self, count: usize) {
@@ -89,26 +131,33 @@ impl Outbox {
     /// longer be taken back, because they are encrypted and on their way.
     pub fn withdraw(&mut self, committed: usize) -> Withdrawal {
         let begun = (self.sent + committed).div_ceil(self.packet_size);
-        if begun == 0 {
-            self.clear();
-            Withdrawal::Unsent
-        } else if begun * self.packet_size < self.bytes.len() {
-            self.bytes.truncate(begun * self.packet_size);
-            self.push(
-                self.bytes[0],
-                END_OF_MESSAGE | IGNORE,
-                (begun + 1) as u8,
-                &[],
-            );
-            Withdrawal::Ignored
-        } else {
-            Withdrawal::TooLate
+        let unbegun = self.bytes.len().div_ceil(self.packet_size) - begun;
+        if unbegun == 0 && !self.is_open {
+            return Withdrawal::TooLate;
         }
+        self.bytes.truncate(begun * self.packet_size);
+        self.packets -= unbegun;
+        if self.packets == 0 {
+            self.is_open = false;
+            self.clear();
+            return Withdrawal::Unsent;
+        }
+        // Babelfish overlooks that bit, so the message is also given an end that cannot be parsed:
+        // for SQL a comment that stays open, and for rows enough zeros to end one and start none.
+        let spoiler = match self.kind {
+            PacketType::Batch => b"\n\0/\0*\0".to_vec(),
+            PacketType::Rows => vec![0; self.packet_size - HEADER_SIZE],
+            _ => Vec::new(),
+        };
+        self.push(END_OF_MESSAGE | IGNORE, &spoiler);
+        Withdrawal::Ignored
     }
 
     fn clear(&mut self) {
         self.sent = 0;
         self.bytes.clear();
-        self.bytes.shrink_to(IDLE_SIZE);
+        if !self.is_open {
+            self.bytes.shrink_to(IDLE_SIZE);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::utf16;
 use crate::tds::Error;
 
 /// Why a parser gave no result.
@@ -106,13 +107,7 @@ impl<'a> Reader<'a> {
 pub(crate) struct Utf16<'a>(&'a [u8]);
 
 impl Utf16<'_> {
-    /// A lone surrogate in a name or message is not worth failing the query for.
     pub fn lossy(&self) -> String {
-        super::decode::ascii_from_utf16(self.0).unwrap_or_else(|| {
-            encoding_rs::UTF_16LE
-                .decode_without_bom_handling(self.0)
-                .0
-                .into_owned()
-        })
+        utf16::decode_lossy(self.0)
     }
 }

@@ -1,6 +1,9 @@
 //! Runs a session over recorded or made-up bytes, for the tests and the fuzzer.
 
-use super::{Event, Request, Session};
+use super::{
+    Event, Request, Session,
+    handshake::{Handshake, Verdict},
+};
 use crate::tds::{Error, Reply, Value};
 
 pub(crate) const MAX_ROW_SIZE: usize = 1 << 20;
@@ -26,8 +29,8 @@ pub(crate) fn send(session: &mut Session, request: Request) -> Vec<u8> {
 }
 
 pub(crate) fn flush(session: &mut Session) -> Vec<u8> {
-    let sent = session.outbox.unsent().to_vec();
-    session.outbox.advance(sent.len());
+    let sent = session.unsent().to_vec();
+    session.sent(sent.len());
     sent
 }
 
@@ -47,11 +50,11 @@ pub(crate) fn feed<'a, T>(
                 .next()
                 .ok_or_else(|| Error::protocol("the bytes ran out"))?;
         }
-        let space = session.inbox.space();
+        let space = session.space();
         let count = space.len().min(piece.len());
         space[..count].copy_from_slice(&piece[..count]);
         piece = &piece[count..];
-        session.inbox.received(count)?;
+        session.received(count)?;
     }
 }
 
@@ -86,6 +89,22 @@ pub(crate) fn cancel<'a>(
     })
 }
 
+/// Steps a login in clear, with `wire` as the answer to both of its messages.
+fn log_in(wire: &[u8], piece: usize) -> Result<Verdict, Error> {
+    let config = "Server=db;User=app;Encrypt=false".parse()?;
+    let (mut handshake, session) = (
+        Handshake::new(&config, "db"),
+        &mut Session::new(MAX_ROW_SIZE),
+    );
+    _ = handshake.start(session, Some("token".to_owned()));
+    _ = feed(session, wire.chunks(piece), |session| {
+        handshake.read_prelogin(session)
+    })?;
+    flush(session);
+    let ended = read(session, wire.chunks(piece)).map(drop);
+    handshake.verdict(session, ended)
+}
+
 /// Takes any bytes as a reply's tokens, and as whole packets. Nothing may panic, and what is read
 /// must not depend on how the bytes are cut up.
 pub fn fuzz(bytes: &[u8]) {
@@ -113,5 +132,6 @@ pub fn fuzz(bytes: &[u8]) {
     outcome(bytes, odd);
     _ = cancel(&mut started(), packets(bytes, 504).chunks(odd));
     _ = super::prelogin::agree(bytes, crate::tds::Encrypt::Optional, true);
+    _ = log_in(&packets(bytes, 504), odd);
     _ = super::browser::port_in(bytes);
 }

@@ -1,13 +1,16 @@
 //! What a client can ask once it is logged in (2.2.6.6, 2.2.6.7, 2.2.6.9).
 
-use std::{borrow::Cow, fmt::Write};
+use std::fmt::Write;
 
 use super::{
-    PacketType,
     collation::Collation,
-    encode::{self, push_utf16},
+    encode::{Format, Place},
+    outbox::PacketType,
+    table,
+    transaction::TransactionCommand,
+    utf16,
 };
-use crate::tds::{Argument, Error, ErrorKind, ToSql};
+use crate::tds::{Argument, Error, ErrorKind, Parameter, SqlType, ToSql, types::Data};
 
 /// The total length, then one header: its length, its type, the transaction (set on sending), and
 /// a count of one outstanding request.
@@ -18,30 +21,51 @@ const HEADERS: [u8; 22] = [
 const SP_EXECUTESQL: [u8; 6] = [0xFF, 0xFF, 10, 0, 0, 0];
 const MAX_ARGUMENTS: usize = 2100;
 
-#[derive(Clone, Copy)]
-pub(crate) enum TransactionCommand {
-    Begin = 5,
-    Commit = 7,
-    Rollback = 8,
-}
-
 /// An encoded request. It borrows nothing, so that a future need not borrow its parameters.
 pub(crate) struct Request {
     pub(super) kind: PacketType,
     body: Vec<u8>,
+    /// Whether the server resets the session first.
+    pub(super) resets: bool,
+    /// Whether the server will expect a bulk load's rows next.
+    pub(super) announces_rows: bool,
+    /// The names of the decimal outputs that were widened, and the scales that they had.
+    pub(super) widened: Vec<(String, u8)>,
 }
 
 impl Request {
     fn new(kind: PacketType, capacity: usize) -> Self {
         let mut body = Vec::with_capacity(HEADERS.len() + capacity);
         body.extend(HEADERS);
-        Self { kind, body }
+        Self {
+            kind,
+            body,
+            resets: false,
+            announces_rows: false,
+            widened: Vec::new(),
+        }
     }
 
     pub fn batch(sql: &str) -> Self {
         let mut request = Self::new(PacketType::Batch, 2 * sql.len());
-        push_utf16(&mut request.body, sql);
+        utf16::push(&mut request.body, sql);
         request
+    }
+
+    /// A batch that runs after a reset of the session.
+    pub fn reset(sql: &str) -> Self {
+        Self {
+            resets: true,
+            ..Self::batch(sql)
+        }
+    }
+
+    /// The batch `INSERT BULK`.
+    pub fn announce_rows(sql: &str) -> Self {
+        Self {
+            announces_rows: true,
+            ..Self::batch(sql)
+        }
     }
 
     /// `sp_executesql`, unless there are no parameters: within it, temporary tables and `SET`
@@ -56,21 +80,35 @@ impl Request {
         }
         check_count(values.len(), MAX_ARGUMENTS - 2)?;
         let (mut declarations, mut encoded, mut name) = (String::new(), Vec::new(), String::new());
-        for (index, &value) in values.iter().enumerate() {
+        let deciders = first_in_isnull(sql, values.len());
+        for (number, value) in (1..).zip(values) {
             name.clear();
-            _ = write!(name, "@P{}", index + 1);
-            let sql_type = argument(&mut encoded, Argument::input(&name, value), collation)?;
-            declarations.extend([if index == 0 { "" } else { "," }, &name, " ", &sql_type]);
+            _ = write!(name, "@P{number}");
+            let value = value.to_sql().map_err(in_parameter(&name))?;
+            let sql_type = match deciders.get(number) {
+                Some(true) => value.widest_type(),
+                _ => value.usual_type(),
+            };
+            let table = argument(&mut encoded, &name, &value, sql_type, false, collation)?;
+            declarations.extend([if number == 1 { "" } else { "," }, &name, " "]);
+            match table {
+                Some(declaration) => declarations.push_str(&declaration),
+                None => _ = write!(declarations, "{sql_type}"),
+            }
         }
         let capacity = 32 + 2 * (sql.len() + declarations.len()) + encoded.len();
         let mut request = Self::new(PacketType::Rpc, capacity);
         request.body.extend(SP_EXECUTESQL);
-        argument(&mut request.body, Argument::input("", &sql), collation)?;
-        argument(
-            &mut request.body,
-            Argument::input("", &declarations),
-            collation,
-        )?;
+        for text in [sql, &declarations].map(Parameter::from) {
+            argument(
+                &mut request.body,
+                "",
+                &text,
+                text.own_type(),
+                false,
+                collation,
+            )?;
+        }
         request.body.extend(encoded);
         Ok(request)
     }
@@ -90,18 +128,38 @@ impl Request {
         }
         let mut request = Self::new(PacketType::Rpc, 128);
         request.body.extend((units as u16).to_le_bytes());
-        push_utf16(&mut request.body, name);
+        utf16::push(&mut request.body, name);
         request.body.extend([0, 0]); // No options.
-        for &each in arguments {
-            argument(&mut request.body, each, collation)?;
+        for &Argument {
+            name,
+            value,
+            is_output,
+        } in arguments
+        {
+            let value = value.to_sql().map_err(in_parameter(name))?;
+            let sql_type = if is_output {
+                value.widest_type()
+            } else {
+                value.own_type()
+            };
+            if let (true, None, Data::Decimal(first)) = (is_output, value.named, &value.data) {
+                request.widened.push((name.to_owned(), first.scale()));
+            }
+            argument(
+                &mut request.body,
+                name,
+                &value,
+                sql_type,
+                is_output,
+                collation,
+            )?;
         }
         Ok(request)
     }
 
     pub fn transaction(command: TransactionCommand) -> Self {
         let mut request = Self::new(PacketType::Transaction, 4);
-        // The zeros leave the transaction unnamed, and the isolation level as it is.
-        request.body.extend([command as u8, 0, 0, 0]);
+        command.write(&mut request.body);
         request
     }
 
@@ -120,34 +178,69 @@ fn check_count(count: usize, limit: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// Writes an argument, and returns the declaration of its type.
-fn argument(
-    out: &mut Vec<u8>,
-    Argument {
-        name,
-        value,
-        is_output,
-    }: Argument<'_>,
-    collation: Collation,
-) -> Result<Cow<'static, str>, Error> {
-    let at = if name.is_empty() || name.starts_with('@') {
+/// By their numbers, the parameters that stand first in an `ISNULL`. Its result takes that
+/// argument's type, which would cut or round the other's value if it were too narrow.
+fn first_in_isnull(sql: &str, count: usize) -> Vec<bool> {
+    let mut found = Vec::new();
+    for (at, _) in sql.match_indices('@') {
+        let before = sql[..at].trim_end().strip_suffix('(').unwrap_or_default();
+        let function = before.trim_end().as_bytes().last_chunk::<6>();
+        if function.is_some_and(|name| name.eq_ignore_ascii_case(b"ISNULL")) {
+            let digits = sql[at + 1..].strip_prefix(['P', 'p']).unwrap_or_default();
+            let digits = digits.split(|c: char| !c.is_ascii_digit()).next();
+            if let Some(Ok(number)) = digits.map(str::parse::<usize>) {
+                found.resize(count + 1, false);
+                found.get_mut(number).into_iter().for_each(|it| *it = true);
+            }
+        }
+    }
+    found
+}
+
+/// The `@` that `name` lacks, if it does.
+fn missing_at(name: &str) -> &'static str {
+    if name.is_empty() || name.starts_with('@') {
         ""
     } else {
         "@"
-    };
-    let units = at.len() + name.encode_utf16().count();
+    }
+}
+
+fn in_parameter(name: &str) -> impl FnOnce(Error) -> Error {
+    move |error| error.context(format_args!("parameter {}{name}", missing_at(name)))
+}
+
+/// Writes an argument. If it is a table, `sql_type` is not its type, and this returns its
+/// declaration.
+fn argument(
+    out: &mut Vec<u8>,
+    name: &str,
+    value: &Parameter<'_>,
+    sql_type: SqlType,
+    is_output: bool,
+    collation: Collation,
+) -> Result<Option<String>, Error> {
+    let units = missing_at(name).len() + name.encode_utf16().count();
     if units > 128 {
-        return Err(Error::new(
-            ErrorKind::Limit,
-            "a parameter's name is over 128 characters",
-        ));
+        let text = "a parameter's name is over 128 characters";
+        return Err(Error::new(ErrorKind::Limit, text));
     }
     out.push(units as u8);
-    push_utf16(out, at);
-    push_utf16(out, name);
-    out.push(is_output.into());
-    value
-        .to_sql()
-        .and_then(|parameter| encode::parameter(out, &parameter.0, collation, is_output))
-        .map_err(|error| error.context(format_args!("parameter {at}{name}")))
+    utf16::push(out, missing_at(name));
+    utf16::push(out, name);
+    let written = match value.data {
+        Data::Table(_) if is_output => Err(Error::conversion("a table cannot be an OUTPUT")),
+        Data::Table(rows) if value.named.is_none() => table::write(out, rows, collation).map(Some),
+        _ => {
+            let format = Format {
+                sql_type,
+                collation,
+                place: Place::Parameter,
+            };
+            out.push(is_output.into());
+            format.write_type(out);
+            format.write_value(out, value).map(|()| None)
+        }
+    };
+    written.map_err(in_parameter(name))
 }

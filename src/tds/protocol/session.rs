@@ -2,16 +2,19 @@
 //!
 //! All progress lives here and none in a future, which is why a query can be dropped at any poll.
 
-use std::{mem, sync::Arc};
+use std::{collections::VecDeque, mem, sync::Arc};
 
 use super::{
-    Column, Done, PacketType, Request, Route, Summary, TransactionCommand,
     cells::too_large,
     collation::Collation,
+    column::Column,
     inbox::Inbox,
-    outbox::{Outbox, Withdrawal},
+    outbox::{Outbox, PacketType, Withdrawal},
     reader::Stop,
-    token::{Parser, Token},
+    request::Request,
+    summary::Summary,
+    token::{Done, Parser, Route, Token},
+    transaction::{Isolation, TransactionCommand},
 };
 use crate::tds::{Error, ErrorKind, Message, Row};
 
@@ -22,7 +25,7 @@ use crate::tds::{Error, ErrorKind, Message, Row};
 ///    │ └──────────────┘                      │    │
 ///    │   2 next_event: the reply ends        │    │
 ///    ├───────────────────────────────────────┘    │
-///    │   4 discard: a rollback is due             │
+///    │   4 discard: an undo is due                │
 ///    └────────────────────────────────────────────┘
 ///        5 discard: what was awaited has come
 /// ```
@@ -41,7 +44,27 @@ enum Until {
     /// The server's answer to ATTENTION. It may come in a message of its own, after a reply that
     /// looks complete: to stop at that would leave every later reply off by one.
     Acknowledgement,
-    EndOfRollback,
+    EndOfUndo {
+        undo: Undo,
+        has_failed: bool,
+    },
+}
+
+/// What a guard that was dropped leaves to be done, as soon as it is our turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Undo {
+    Transaction,
+    Savepoint(u64),
+    /// Set this level again.
+    Isolation(Isolation),
+}
+
+/// What the answer to a login has said.
+#[derive(Default)]
+pub(super) struct Welcome {
+    pub is_logged_in: bool,
+    pub took_token: bool,
+    pub route: Option<Box<Route>>,
 }
 
 pub(crate) enum Event {
@@ -67,24 +90,23 @@ enum Step {
 }
 
 pub(crate) struct Session {
-    pub inbox: Inbox,
-    pub outbox: Outbox,
-    pub summary: Summary,
-    /// The database's, which text parameters carry.
-    pub collation: Collation,
-    pub is_logged_in: bool,
-    pub route: Option<Box<Route>>,
-    /// Whether the next request asks the server to reset the session first.
-    pub reset_is_due: bool,
-    /// Whether an open transaction is to be rolled back as soon as it is our turn.
-    pub rollback_is_due: bool,
+    inbox: Inbox,
+    outbox: Outbox,
     phase: Phase,
     parser: Parser,
     /// The length of the token parsed last.
     token_length: usize,
     after_final_done: bool,
+    summary: Summary,
+    welcome: Welcome,
+    database: String,
+    collation: Collation,
     /// The open transaction's descriptor, which every request must echo, or 0.
     transaction: u64,
+    savepoints: u64,
+    due: VecDeque<Undo>,
+    /// Whether the server will expect a bulk load's rows after the current request.
+    rows_are_due: bool,
 }
 
 impl Session {
@@ -92,23 +114,48 @@ impl Session {
         Self {
             inbox: Inbox::default(),
             outbox: Outbox::new(),
-            summary: Summary::default(),
-            collation: Collation::default(),
-            is_logged_in: false,
-            route: None,
-            reset_is_due: false,
-            rollback_is_due: false,
             phase: Phase::Idle,
             parser: Parser::new(max_row_size),
             token_length: 0,
             after_final_done: false,
+            summary: Summary::default(),
+            welcome: Welcome::default(),
+            database: String::new(),
+            collation: Collation::default(),
             transaction: 0,
+            savepoints: 0,
+            due: VecDeque::new(),
+            rows_are_due: false,
         }
+    }
+
+    /// The bytes that are to be written.
+    pub fn unsent(&self) -> &[u8] {
+        self.outbox.unsent()
+    }
+
+    /// Takes note that `count` of them have been.
+    pub fn sent(&mut self, count: usize) {
+        self.outbox.advance(count);
+    }
+
+    pub fn packet_size(&self) -> usize {
+        self.outbox.packet_size
+    }
+
+    /// Where to read more bytes to. The last row is gone after this.
+    pub fn space(&mut self) -> &mut [u8] {
+        self.inbox.space()
+    }
+
+    /// Takes in `count` bytes that were read to there. An error is fatal.
+    pub fn received(&mut self, count: usize) -> Result<(), Error> {
+        self.inbox.received(count)
     }
 
     /// Whether a request can start.
     pub fn is_ready(&self) -> bool {
-        self.phase == Phase::Idle && !self.rollback_is_due
+        self.phase == Phase::Idle && self.due.is_empty()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -119,15 +166,72 @@ impl Session {
         self.transaction != 0
     }
 
-    pub fn start(&mut self, mut request: Request) {
-        self.start_message(request.kind, request.body(self.transaction));
+    /// The current database, as the server last named it.
+    pub fn database(&self) -> &str {
+        &self.database
     }
 
-    pub fn start_message(&mut self, kind: PacketType, payload: &[u8]) {
+    /// The database's, which text parameters carry.
+    pub fn collation(&self) -> Collation {
+        self.collation
+    }
+
+    /// What the reply has left behind so far.
+    #[inline]
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    pub fn take_summary(&mut self) -> Summary {
+        mem::take(&mut self.summary)
+    }
+
+    pub fn take_errors(&mut self) -> Vec<Message> {
+        self.summary.take_errors()
+    }
+
+    /// Whether the request succeeded. A failure is reported once.
+    pub fn take_outcome(&mut self) -> Result<(), Error> {
+        self.summary.take_outcome()
+    }
+
+    /// A number that no savepoint of this session has had.
+    pub fn new_savepoint(&mut self) -> u64 {
+        self.savepoints += 1;
+        self.savepoints
+    }
+
+    /// Has [`discard`](Self::discard) do this, after what is due already.
+    pub fn undo(&mut self, undo: Undo) {
+        self.due.push_back(undo);
+    }
+
+    pub fn start(&mut self, mut request: Request) {
+        self.open(request.kind, request.resets);
+        self.outbox.close(request.body(self.transaction));
+        self.rows_are_due = request.announces_rows;
+        self.summary = Summary::new(request.widened);
+    }
+
+    /// Starts the message that holds a bulk load's rows.
+    pub fn start_rows(&mut self) {
+        self.open(PacketType::Rows, false);
+    }
+
+    /// Queues as much of `rows` as fills packets, and returns how much that is.
+    pub fn queue_rows(&mut self, rows: &[u8]) -> usize {
+        self.outbox.extend(rows)
+    }
+
+    pub fn end_rows(&mut self, rows: &[u8]) {
+        self.outbox.close(rows);
+    }
+
+    fn open(&mut self, kind: PacketType, reset: bool) {
         debug_assert_eq!(self.phase, Phase::Idle);
-        self.outbox
-            .queue(kind, payload, mem::take(&mut self.reset_is_due));
+        self.outbox.open(kind, reset);
         self.summary = Summary::default();
+        self.rows_are_due = false;
         self.phase = Phase::Busy;
     }
 
@@ -170,27 +274,35 @@ impl Session {
             return Ok(());
         }
         self.summary = Summary::default();
-        self.phase = if !self.outbox.unsent().is_empty() {
+        let needs_attention = if self.outbox.is_done() {
+            // Only ATTENTION stops a server from waiting for the rows that it was promised.
+            !self.inbox.is_complete() || self.rows_are_due
+        } else {
             // ATTENTION must not overtake the request, and the request must not run.
             match self.outbox.withdraw(committed) {
-                Withdrawal::Unsent => Phase::Idle,
-                Withdrawal::Ignored => Phase::Discarding(Until::EndOfReply),
+                Withdrawal::Ignored => false,
+                Withdrawal::Unsent if self.outbox.kind() == PacketType::Rows => true,
+                Withdrawal::Unsent => {
+                    self.phase = Phase::Idle;
+                    return Ok(());
+                }
                 Withdrawal::TooLate => {
                     let text = "a request was dropped while its last packet was half sent";
                     return Err(Error::new(ErrorKind::Closed, text));
                 }
             }
-        } else if self.inbox.is_complete() {
-            Phase::Discarding(Until::EndOfReply)
-        } else {
-            self.outbox.queue(PacketType::Attention, &[], false);
-            Phase::Discarding(Until::Acknowledgement)
         };
+        self.phase = Phase::Discarding(if needs_attention {
+            self.outbox.queue(PacketType::Attention, &[]);
+            Until::Acknowledgement
+        } else {
+            Until::EndOfReply
+        });
         Ok(())
     }
 
     /// Works towards [`is_ready`](Self::is_ready) as far as the bytes at hand allow. It may queue
-    /// a rollback. An error is fatal.
+    /// an [`Undo`]. An error is fatal.
     pub fn discard(&mut self) -> Result<(), Error> {
         while let Phase::Discarding(until) = self.phase {
             match (self.step()?, until) {
@@ -199,22 +311,60 @@ impl Session {
                         self.phase = Phase::Discarding(Until::EndOfReply);
                     }
                 }
+                (Step::Token(Token::Done(done)), Until::EndOfUndo { undo, .. })
+                    if done.is_error() =>
+                {
+                    self.phase = Phase::Discarding(Until::EndOfUndo {
+                        undo,
+                        has_failed: true,
+                    });
+                }
+                (Step::Token(Token::Error(_)), Until::EndOfUndo { undo, .. }) => {
+                    self.phase = Phase::Discarding(Until::EndOfUndo {
+                        undo,
+                        has_failed: true,
+                    });
+                }
                 (Step::Token(token), _) => self.follow_environment(token),
                 (Step::NeedsBytes, _) => return Ok(()),
                 (Step::EndOfMessage { .. }, Until::Acknowledgement) => {}
-                (Step::EndOfMessage { .. }, Until::EndOfRollback) if self.in_transaction() => {
-                    return Err(Error::protocol("a dropped transaction was not rolled back"));
+                (Step::EndOfMessage { .. }, Until::EndOfReply) => self.finish(),
+                (Step::EndOfMessage { .. }, Until::EndOfUndo { undo, has_failed }) => {
+                    self.finish_undo(undo, has_failed)?;
                 }
-                (Step::EndOfMessage { .. }, _) => self.finish(),
             }
         }
-        if self.phase == Phase::Idle
-            && mem::take(&mut self.rollback_is_due)
-            && self.in_transaction()
-        {
-            self.start(Request::transaction(TransactionCommand::Rollback));
-            self.phase = Phase::Discarding(Until::EndOfRollback);
+        while self.phase == Phase::Idle {
+            let Some(undo) = self.due.pop_front() else {
+                break;
+            };
+            self.start(match undo {
+                Undo::Isolation(level) => Request::batch(level.statement()),
+                _ if !self.in_transaction() => continue,
+                Undo::Transaction => Request::transaction(TransactionCommand::Rollback),
+                Undo::Savepoint(to) => Request::transaction(TransactionCommand::RollbackTo(to)),
+            });
+            self.phase = Phase::Discarding(Until::EndOfUndo {
+                undo,
+                has_failed: false,
+            });
         }
+        Ok(())
+    }
+
+    fn finish_undo(&mut self, undo: Undo, has_failed: bool) -> Result<(), Error> {
+        match undo {
+            Undo::Transaction if self.in_transaction() => {
+                return Err(Error::protocol("a dropped transaction was not rolled back"));
+            }
+            Undo::Isolation(_) if has_failed => {
+                return Err(Error::protocol("the isolation level was not restored"));
+            }
+            // The work that it was to undo must not be committed with the rest.
+            Undo::Savepoint(_) if has_failed => self.due.push_front(Undo::Transaction),
+            _ => {}
+        }
+        self.finish();
         Ok(())
     }
 
@@ -270,7 +420,7 @@ impl Session {
             }
             Token::Output(row) => {
                 self.summary.reserve(self.token_length, limit)?;
-                self.summary.outputs.push(*row);
+                self.summary.add_output(*row);
             }
             Token::ReturnStatus(status) => self.summary.return_status = Some(status),
             other => self.follow_environment(other),
@@ -281,12 +431,34 @@ impl Session {
     /// These hold whether or not anyone wants the reply.
     fn follow_environment(&mut self, token: Token) {
         match token {
-            Token::LoginAck => self.is_logged_in = true,
+            Token::LoginAck => self.welcome.is_logged_in = true,
+            Token::TokenAck => self.welcome.took_token = true,
+            Token::Database(name) => self.database = name,
             Token::PacketSize(size) => self.outbox.packet_size = size,
             Token::Collation(collation) => self.collation = collation,
             Token::Transaction(descriptor) => self.transaction = descriptor,
-            Token::Route(route) => self.route = Some(route),
+            Token::Route(route) => self.welcome.route = Some(route),
             _ => {}
         }
+    }
+}
+
+/// For the [`Handshake`](super::handshake::Handshake), whose first messages are not made of tokens.
+impl Session {
+    pub(super) fn inbox(&mut self) -> &mut Inbox {
+        &mut self.inbox
+    }
+
+    pub(super) fn outbox(&mut self) -> &mut Outbox {
+        &mut self.outbox
+    }
+
+    pub(super) fn start_message(&mut self, kind: PacketType, payload: &[u8]) {
+        self.open(kind, false);
+        self.outbox.close(payload);
+    }
+
+    pub(super) fn take_welcome(&mut self) -> Welcome {
+        mem::take(&mut self.welcome)
     }
 }

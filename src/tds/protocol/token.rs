@@ -6,6 +6,7 @@ use super::{
     cells::Scanner,
     collation::Collation,
     column::Column,
+    login::ACCESS_TOKEN_FEATURE,
     reader::{Parsed, Reader, invalid},
 };
 use crate::tds::{Message, OwnedRow, Row};
@@ -39,6 +40,9 @@ pub(crate) enum Token {
     ReturnStatus(i32),
     Output(Box<OwnedRow>),
     LoginAck,
+    /// The server has taken the access token.
+    TokenAck,
+    Database(String),
     PacketSize(usize),
     Collation(Collation),
     /// The descriptor of the transaction that began, or 0 if it ended.
@@ -210,12 +214,15 @@ impl Parser {
         Ok((Token::Output(Box::new(row.to_owned())), length))
     }
 
-    /// The one feature that we ask for needs no action. Any other that a server turns on unasked
-    /// is harmless until it sends a token that we do not know, which is an error.
+    /// A feature that a server turns on unasked is harmless until it sends a token that we do not
+    /// know, which is an error.
     fn feature_ack(&self, reader: &mut Reader<'_>) -> Parsed<Token> {
+        let mut token = Token::Other;
         for _ in 0..=u8::MAX {
-            if reader.u8()? == 0xFF {
-                return Ok(Token::Other);
+            match reader.u8()? {
+                0xFF => return Ok(token),
+                ACCESS_TOKEN_FEATURE => token = Token::TokenAck,
+                _ => {}
             }
             self.skip_long(reader)?;
         }
@@ -255,6 +262,7 @@ fn login_ack(reader: &mut Reader<'_>) -> Parsed<Token> {
 
 fn environment_change(reader: &mut Reader<'_>) -> Parsed<Token> {
     match reader.u8()? {
+        1 => Ok(Token::Database(reader.short_text()?.lossy())),
         4 => match reader.short_text()?.lossy().parse() {
             Ok(size @ 512..=32768) => Ok(Token::PacketSize(size)),
             _ => invalid("the packet size is not from 512 to 32768"),
@@ -266,8 +274,8 @@ fn environment_change(reader: &mut Reader<'_>) -> Parsed<Token> {
             Ok(descriptor) => Ok(Token::Transaction(u64::from_le_bytes(descriptor))),
             Err(_) => invalid("a transaction's descriptor is not eight bytes"),
         },
-        // Committed, rolled back, or ended.
-        9 | 10 | 17 => Ok(Token::Transaction(0)),
+        // Committed, rolled back, left, or ended.
+        9 | 10 | 12 | 17 => Ok(Token::Transaction(0)),
         20 => match (reader.u16()?, reader.u8()?, reader.u16()?) {
             (_length, 0, port @ 1..) => Ok(Token::Route(Box::new(Route {
                 server: reader.text()?.lossy(),

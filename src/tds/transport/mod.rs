@@ -1,8 +1,6 @@
-//! Moves bytes: a socket of either kind, with or without TLS.
+//! Moves bytes: a host's stream, with or without TLS.
 
-mod blocking_socket;
 mod socket;
-mod target;
 #[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
 pub(crate) mod tls;
 #[cfg(feature = "tls")]
@@ -11,7 +9,6 @@ mod verify;
 use std::task::{Context, Poll};
 
 pub(crate) use socket::{Patience, Socket};
-pub(crate) use target::{Candidates, Target};
 
 use super::Error;
 

@@ -1,10 +1,19 @@
 //! Exact numbers of up to 38 digits.
 
-use std::{fmt, str::FromStr};
+use std::{cmp::Ordering, fmt, str::FromStr};
 
 use crate::tds::Error;
 
 const MAX_DIGITS: u8 = 38;
+/// Ten to the power of each scale.
+const POWERS: [i128; MAX_DIGITS as usize + 1] = {
+    let (mut powers, mut scale) = ([1; MAX_DIGITS as usize + 1], 1);
+    while scale < powers.len() {
+        powers[scale] = 10 * powers[scale - 1];
+        scale += 1;
+    }
+    powers
+};
 
 /// An exact `decimal`, `numeric` or `money`: a mantissa of up to 38 digits, divided by ten to
 /// the power of a scale. It displays at its scale, and compares by value.
@@ -52,6 +61,18 @@ impl Decimal {
     pub(crate) fn precision(self) -> u8 {
         let digits = self.mantissa.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
         self.scale.max(digits as u8)
+    }
+
+    /// Its mantissa as a `decimal(precision, scale)`, if that holds it exactly.
+    pub(crate) fn at(self, precision: u8, scale: u8) -> Option<i128> {
+        let factor = POWERS[usize::from(scale.abs_diff(self.scale))];
+        let mantissa = match scale.cmp(&self.scale) {
+            Ordering::Equal => self.mantissa,
+            Ordering::Greater => self.mantissa.checked_mul(factor)?,
+            Ordering::Less => (self.mantissa % factor == 0).then(|| self.mantissa / factor)?,
+        };
+        let limit = POWERS[usize::from(precision)].unsigned_abs();
+        (mantissa.unsigned_abs() < limit).then_some(mantissa)
     }
 
     /// The whole part, and the fraction at scale 38.

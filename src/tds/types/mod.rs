@@ -5,12 +5,16 @@ mod chrono;
 mod decimal;
 mod from_sql;
 mod guid;
+mod parameter;
 #[cfg(feature = "rust_decimal")]
 mod rust_decimal;
+mod sql_type;
+mod table;
 mod temporal;
 #[cfg(feature = "time")]
 mod time;
 mod to_sql;
+mod typed;
 #[cfg(feature = "uuid")]
 mod uuid;
 mod value;
@@ -18,9 +22,13 @@ mod value;
 pub use decimal::Decimal;
 pub use from_sql::{Cell, FromSql};
 pub use guid::Guid;
+pub use parameter::Parameter;
+pub(crate) use parameter::{Data, TableData};
+pub use sql_type::SqlType;
+pub use table::Table;
 pub use temporal::{Date, DateTime, DateTimeOffset, Time};
-pub(crate) use to_sql::Data;
-pub use to_sql::{Argument, Parameter, ToSql};
+pub use to_sql::{Argument, ToSql};
+pub use typed::Typed;
 pub use value::Value;
 
 /// Compares and hashes a type by its `key()`, so that `1.5` equals `1.50`, and debugs it as it

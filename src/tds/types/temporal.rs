@@ -87,6 +87,8 @@ pub struct Time {
 }
 
 impl Time {
+    pub(crate) const MIDNIGHT: Self = Self { ticks: 0, scale: 0 };
+
     /// The time at scale 7, if each part is in range. Nanoseconds are cut to a multiple of 100.
     pub fn new(hour: u8, minute: u8, second: u8, nanosecond: u32) -> Option<Self> {
         let seconds = u64::from(hour) * 3600 + u64::from(minute) * 60 + u64::from(second);
@@ -116,8 +118,18 @@ impl Time {
         (ticks < TICKS_PER_DAY as u64).then_some(Self { ticks, scale })
     }
 
-    pub(crate) fn ticks(self) -> u64 {
-        self.ticks
+    /// The nearest count of 10<sup>-`scale`</sup> seconds that is before the next midnight.
+    pub(crate) fn to_units(self, scale: u8) -> u64 {
+        let per_day = 86_400 * 10u64.pow(scale.into());
+        self.nearest(per_day).min(per_day - 1)
+    }
+
+    /// Rounds to a unit of which a day has `per_day`.
+    #[inline]
+    fn nearest(self, per_day: u64) -> u64 {
+        // In thirds of a tick, a 300th of a second is a whole number too.
+        let unit = 3 * TICKS_PER_DAY as u64 / per_day;
+        (3 * self.ticks + unit / 2) / unit
     }
 
     fn key(&self) -> u64 {
@@ -128,7 +140,9 @@ impl Time {
 /// A `datetime2`, `datetime` or `smalldatetime`: a date and time in no particular zone.
 ///
 /// A `datetime` counts 300ths of a second, and is rounded to milliseconds as SQL Server shows it.
-/// As a parameter it goes back as a `datetime`, so that it equals the value that was read.
+/// As a parameter it goes back as a `datetime`, so that it equals the value that was read. Any other
+/// goes as a `datetime2`: to compare one with a `datetime` column, send it as
+/// [`SqlType::DateTime`](super::SqlType::DateTime).
 #[derive(Clone, Copy)]
 pub struct DateTime {
     date: Date,
@@ -174,12 +188,37 @@ impl DateTime {
         ))
     }
 
-    /// The days and 300ths of a second, if this was read from a `datetime`.
-    pub(crate) fn to_datetime(self) -> Option<(i32, u32)> {
-        let days = (i64::from(self.date.days) - DAY_1900) as i32;
-        let milliseconds = self.time.ticks / 10_000;
+    /// Whether it was read from a `datetime`.
+    pub(crate) fn is_datetime(self) -> bool {
         self.in_300ths
-            .then_some((days, ((milliseconds * 3 + 5) / 10) as u32))
+    }
+
+    /// The days since 1900 and the nearest 300th of a second, from the year 1753 on.
+    pub(crate) fn to_datetime(self) -> Option<(i32, u32)> {
+        let (date, in_300ths) = self.nearest(86_400 * 300)?;
+        let days = (i64::from(date.days) - DAY_1900) as i32;
+        (date.days >= days_before(1753)).then_some((days, in_300ths as u32))
+    }
+
+    /// The days since 1900 and the nearest minute.
+    pub(crate) fn to_smalldatetime(self) -> Option<(u16, u16)> {
+        let (date, minutes) = self.nearest(24 * 60)?;
+        let days = (i64::from(date.days) - DAY_1900).try_into().ok()?;
+        Some((days, minutes as u16))
+    }
+
+    /// The date and the nearest count of 10<sup>-`scale`</sup> seconds.
+    pub(crate) fn to_datetime2(self, scale: u8) -> Option<(Date, u64)> {
+        self.nearest(86_400 * 10u64.pow(scale.into()))
+    }
+
+    /// Rounds to a unit of which a day has `per_day`. That may reach the next day.
+    #[inline]
+    fn nearest(self, per_day: u64) -> Option<(Date, u64)> {
+        match self.time.nearest(per_day) {
+            units if units < per_day => Some((self.date, units)),
+            _ => Some((Date::from_days(i64::from(self.date.days) + 1)?, 0)),
+        }
     }
 
     fn plus_minutes(self, minutes: i16) -> Option<Self> {

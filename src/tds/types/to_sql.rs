@@ -1,39 +1,21 @@
 //! From a Rust value to a parameter.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
-use super::{Date, DateTime, DateTimeOffset, Decimal, Guid, Time, Value};
+use super::{
+    Date, DateTime, DateTimeOffset, Decimal, Guid, SqlType, Time, Value,
+    parameter::{Data, Parameter},
+};
 use crate::tds::Error;
 
-/// A value and its SQL type, ready to be sent: what [`ToSql`] gives.
-#[derive(Clone, Debug)]
-pub struct Parameter<'a>(pub(crate) Data<'a>);
-
-/// Even a NULL has a type, since SQL Server converts only some types into others.
-#[derive(Clone, Debug)]
-pub(crate) enum Data<'a> {
-    Bit(Option<bool>),
-    TinyInt(Option<u8>),
-    SmallInt(Option<i16>),
-    Int(Option<i32>),
-    BigInt(Option<i64>),
-    Real(Option<f32>),
-    Float(Option<f64>),
-    Decimal(Option<Decimal>),
-    Text(Option<Cow<'a, str>>),
-    Binary(Option<Cow<'a, [u8]>>),
-    Guid(Option<Guid>),
-    Date(Option<Date>),
-    Time(Option<Time>),
-    DateTime(Option<DateTime>),
-    DateTimeOffset(Option<DateTimeOffset>),
-}
+const TEXT: SqlType = SqlType::NVarChar(4000);
+const BINARY: SqlType = SqlType::VarBinary(8000);
 
 /// A type that can be a parameter. Parameters travel apart from the SQL, and are never pasted
 /// into it.
 ///
-/// Strings go as `nvarchar`, bytes as `varbinary`, and `None` as a NULL of its type. Build your
-/// own on a type that converts into a [`Parameter`]:
+/// Strings go as `nvarchar`, bytes as `varbinary`, and `None` as a NULL of its type;
+/// [`SqlType::of`] names another. Build your own on a type that converts into a [`Parameter`]:
 ///
 /// ```
 /// use unpolled::tds::{Error, Parameter, ToSql};
@@ -56,60 +38,62 @@ pub trait ToSql: Sync {
     where
         Self: Sized,
     {
-        Parameter(Data::Text(None))
+        Parameter::new(Data::Null, TEXT)
     }
 }
 
 macro_rules! parameters {
-    ($($type:ty => $variant:ident($convert:expr);)*) => {$(
+    ($($type:ty => $sql_type:expr, $variant:ident($convert:expr);)*) => {$(
         impl From<$type> for Parameter<'_> {
+            #[inline]
             fn from(value: $type) -> Self {
-                Self(Data::$variant(Some(value.into())))
+                Self::new(Data::$variant(value.into()), $sql_type)
             }
         }
 
         impl ToSql for $type {
+            #[inline]
             fn to_sql(&self) -> Result<Parameter<'_>, Error> {
-                Ok(Parameter(Data::$variant(Some($convert(self)))))
+                Ok(Parameter::new(Data::$variant($convert(self).into()), $sql_type))
             }
 
             fn null() -> Parameter<'static> {
-                Parameter(Data::$variant(None))
+                Parameter::new(Data::Null, $sql_type)
             }
         }
     )*};
 }
 
 parameters! {
-    bool => Bit(Clone::clone);
-    u8 => TinyInt(Clone::clone);
-    i8 => SmallInt(|&value| i16::from(value));
-    i16 => SmallInt(Clone::clone);
-    u16 => Int(|&value| i32::from(value));
-    i32 => Int(Clone::clone);
-    u32 => BigInt(|&value| i64::from(value));
-    i64 => BigInt(Clone::clone);
-    f32 => Real(Clone::clone);
-    f64 => Float(Clone::clone);
-    Decimal => Decimal(Clone::clone);
-    String => Text(Cow::from);
-    Vec<u8> => Binary(Cow::from);
-    Guid => Guid(Clone::clone);
-    Date => Date(Clone::clone);
-    Time => Time(Clone::clone);
-    DateTime => DateTime(Clone::clone);
-    DateTimeOffset => DateTimeOffset(Clone::clone);
+    bool => SqlType::Bit, Int(Self::clone);
+    u8 => SqlType::TinyInt, Int(Self::clone);
+    i8 => SqlType::SmallInt, Int(Self::clone);
+    i16 => SqlType::SmallInt, Int(Self::clone);
+    u16 => SqlType::Int, Int(Self::clone);
+    i32 => SqlType::Int, Int(Self::clone);
+    u32 => SqlType::BigInt, Int(Self::clone);
+    i64 => SqlType::BigInt, Int(Self::clone);
+    f32 => SqlType::Real, Float(Self::clone);
+    f64 => SqlType::Float, Float(Self::clone);
+    Decimal => SqlType::Decimal(38, 18), Decimal(Self::clone);
+    String => TEXT, Text(Self::as_str);
+    Vec<u8> => BINARY, Binary(Self::as_slice);
+    Guid => SqlType::UniqueIdentifier, Guid(Self::clone);
+    Date => SqlType::Date, Date(Self::clone);
+    Time => SqlType::Time(7), Time(Self::clone);
+    DateTime => SqlType::DateTime2(7), DateTime(Self::clone);
+    DateTimeOffset => SqlType::DateTimeOffset(7), DateTimeOffset(Self::clone);
 }
 
 impl<'a> From<&'a str> for Parameter<'a> {
     fn from(text: &'a str) -> Self {
-        Self(Data::Text(Some(text.into())))
+        Self::new(Data::Text(text.into()), TEXT)
     }
 }
 
 impl<'a> From<&'a [u8]> for Parameter<'a> {
     fn from(bytes: &'a [u8]) -> Self {
-        Self(Data::Binary(Some(bytes.into())))
+        Self::new(Data::Binary(bytes.into()), BINARY)
     }
 }
 
@@ -199,8 +183,9 @@ impl<'a> Argument<'a> {
     }
 
     /// An `OUTPUT` argument. `initial` goes in, and its type is the type that comes back: pass
-    /// `&None::<i32>` for a plain `int` result. A [`Decimal`] comes back at the scale of
-    /// `initial`, or at 18 for `None`.
+    /// `&None::<i32>` for a plain `int` result. Text and bytes come back whole. A [`Decimal`] comes
+    /// back with up to 18 places, and at least as many as `initial` has; for more than 18, or more
+    /// than 20 digits before the point, name the type with [`SqlType::of`].
     pub fn output(name: &'a str, initial: &'a dyn ToSql) -> Self {
         Self {
             name,

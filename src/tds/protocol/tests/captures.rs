@@ -47,7 +47,7 @@ fn replies_of_sql_server_decode_wherever_the_bytes_are_split() {
                 at_every_split(&packets, |reply, session| {
                     assert_reply(&name, reply, session, message);
                     assert_eq!(
-                        session.is_logged_in,
+                        session.take_welcome().is_logged_in,
                         message.get("loginack").is_some(),
                         "{name}"
                     );

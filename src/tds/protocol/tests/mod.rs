@@ -92,10 +92,10 @@ fn waiting_session() -> Session {
 
 /// Reads a reply whole, cut in two at every byte, a byte at a time, and in tiny packets, and checks
 /// each reading. A reply of many kilobytes is cut in two at a sample of places.
-fn at_every_split(packets: &[&[u8]], check: impl Fn(&Reply, &Session)) {
+fn at_every_split(packets: &[&[u8]], check: impl Fn(&Reply, &mut Session)) {
     let run = |pieces: &mut dyn Iterator<Item = &[u8]>| {
         let mut session = waiting_session();
-        check(&replay::read(&mut session, pieces).unwrap(), &session);
+        check(&replay::read(&mut session, pieces).unwrap(), &mut session);
     };
     let wire = packets.concat();
     let stride = if wire.len() < 4096 {
@@ -220,14 +220,14 @@ fn assert_messages(name: &str, messages: &[Message], expected: &Json) {
 fn assert_reply(name: &str, reply: &Reply, session: &Session, expected: &Json) {
     assert_result_sets(name, reply, &expected["result_sets"]);
     assert_messages(name, reply.messages(), &expected["infos"]);
-    assert_messages(name, &session.summary.errors, &expected["errors"]);
+    assert_messages(name, &session.summary().errors, &expected["errors"]);
     let outputs = list(
         expected
             .get("output_params")
             .unwrap_or(&expected["return_values"]),
     );
-    assert_eq!(session.summary.outputs.len(), outputs.len(), "{name}");
-    for (output, expected) in session.summary.outputs.iter().zip(outputs) {
+    assert_eq!(session.summary().outputs.len(), outputs.len(), "{name}");
+    for (output, expected) in session.summary().outputs.iter().zip(outputs) {
         assert_eq!(expected["name"], output.columns()[0].name(), "{name}");
         assert_value(name, &output.get(0).unwrap(), &expected["value"], false);
     }
@@ -237,7 +237,7 @@ fn assert_reply(name: &str, reply: &Reply, session: &Session, expected: &Json) {
             .unwrap_or(&expected["return_status"]),
     );
     assert_eq!(
-        session.summary.return_status.map(i64::from),
+        session.summary().return_status.map(i64::from),
         statuses.last().and_then(Json::as_i64),
         "{name}"
     );

@@ -4,8 +4,12 @@ use fastrand::Rng;
 
 use super::{recordings::exchanges, *};
 use crate::tds::{
-    Date, DateTime, DateTimeOffset, ErrorKind, Guid, Time, ToSql,
-    protocol::{collation::Collation, decode, encode},
+    Date, DateTime, DateTimeOffset, ErrorKind, Guid, SqlType, Time, ToSql,
+    protocol::{
+        collation::Collation,
+        decode,
+        encode::{Format, Place},
+    },
 };
 
 const FINAL_DONE: [u8; 13] = [0xFD, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -180,13 +184,26 @@ fn a_parameter_that_the_server_echoes_is_unchanged() {
         let value = random_value(&mut rng);
         // An OUTPUT value is laid out as a parameter is.
         let mut tokens = hex("ac 0000 01 7800 01 00000000 0100");
-        encode::parameter(
-            &mut tokens,
-            &value.to_sql().unwrap().0,
-            Collation::default(),
-            rng.bool(),
-        )
-        .unwrap();
+        let parameter = value.to_sql().unwrap();
+        let own = parameter.own_type();
+        let variant = if own.to_string().ends_with("(max)") {
+            own
+        } else {
+            SqlType::Variant
+        };
+        let types = [
+            own,
+            variant,
+            parameter.usual_type(),
+            parameter.widest_type(),
+        ];
+        let format = Format {
+            sql_type: types[rng.usize(..4)],
+            collation: Collation::default(),
+            place: [Place::Parameter, Place::Column][rng.usize(..2)],
+        };
+        format.write_type(&mut tokens);
+        format.write_value(&mut tokens, &parameter).unwrap();
         tokens.extend(FINAL_DONE);
         let mut session = waiting_session();
         replay::read(
@@ -194,7 +211,7 @@ fn a_parameter_that_the_server_echoes_is_unchanged() {
             replay::packets(&tokens, rng.usize(1..600)).chunks(rng.usize(1..600)),
         )
         .unwrap();
-        assert_eq!(session.summary.output::<Value>("x").unwrap(), value);
+        assert_eq!(session.summary().output::<Value>("x").unwrap(), value);
     }
 }
 
@@ -234,11 +251,11 @@ fn days_and_dates_agree_over_the_whole_calendar() {
 fn a_request_dropped_after_any_byte_never_runs_in_part() {
     let start = || {
         let mut session = Session::new(MAX_ROW_SIZE);
-        session.outbox.packet_size = 512;
+        session.outbox().packet_size = 512;
         session.start(Request::batch(&"x".repeat(600)));
         session
     };
-    let whole = start().outbox.unsent().to_vec();
+    let whole = start().unsent().to_vec();
     assert_eq!(
         whole
             .chunks(512)
@@ -248,17 +265,17 @@ fn a_request_dropped_after_any_byte_never_runs_in_part() {
     );
     for sent in 0..=whole.len() {
         let mut session = start();
-        session.outbox.advance(sent);
+        session.sent(sent);
         let outcome = session.abandon(0);
         if (1025..whole.len()).contains(&sent) {
             assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Closed);
             continue;
         }
-        let wire = [&whole[..sent], session.outbox.unsent()].concat();
+        let wire = [&whole[..sent], session.unsent()].concat();
         let expected = match sent {
             0 => Vec::new(),
-            1..=512 => [&whole[..512], &[1, 3, 0, 8, 0, 0, 2, 0]].concat(),
-            513..=1024 => [&whole[..1024], &[1, 3, 0, 8, 0, 0, 3, 0]].concat(),
+            1..=512 => [&whole[..512], &[1, 3, 0, 14, 0, 0, 2, 0], b"\n\0/\0*\0"].concat(),
+            513..=1024 => [&whole[..1024], &[1, 3, 0, 14, 0, 0, 3, 0], b"\n\0/\0*\0"].concat(),
             _ => [&whole[..], &[6, 1, 0, 8, 0, 0, 1, 0]].concat(),
         };
         assert_eq!(wire, expected, "after {sent} bytes");

@@ -49,7 +49,7 @@ fn check_replies(directory: &Path) {
             at_every_split(first_message.unwrap(), |reply, session| {
                 assert_reply(name, reply, session, expected);
                 assert_eq!(
-                    session.is_logged_in,
+                    session.take_welcome().is_logged_in,
                     expected["kind"] == "login" && expected["ok"] == true
                 );
             });
@@ -111,7 +111,7 @@ fn batches_and_transactions_are_sent_as_another_driver_sends_them() {
         .skip(1)
     {
         let request = match expected["request"].as_str() {
-            Some("begin") => Request::transaction(TransactionCommand::Begin),
+            Some("begin") => Request::transaction(TransactionCommand::Begin(None)),
             Some("commit") => Request::transaction(TransactionCommand::Commit),
             Some(_) => Request::transaction(TransactionCommand::Rollback),
             None => Request::batch(expected["sql"].as_str().unwrap()),

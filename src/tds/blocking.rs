@@ -16,29 +16,33 @@
 //! # Ok::<(), unpolled::tds::Error>(())
 //! ```
 
-mod dial;
-
 use std::{
     future::Future,
     ops::{Deref, DerefMut},
     pin::pin,
     task::{Context, Poll, Waker},
-    time::Instant,
+    thread,
+    time::Duration,
 };
 
 use super::{
-    Argument, Config, Error, FromSql, Item, Reply, Row, ToSql,
-    futures::{LoggedIn, Login},
-    transport::Target,
+    Argument, BulkOptions, Config, Connect, Error, FromSql, Isolation, Item, OwnedRow, Reply, Row,
+    ToSql, futures::Via, transaction::Scope,
 };
 
 /// Runs a future whose socket blocks. It does its waiting inside `poll`, so one poll is enough, and
-/// nothing needs waking.
+/// nothing needs waking. Only an access token and the pause before a second login can be pending.
 #[inline]
 fn wait<F: Future>(future: F) -> F::Output {
-    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(output) => output,
-        Poll::Pending => unreachable!("a blocking socket is never pending"),
+    let mut future = pin!(future);
+    loop {
+        match future
+            .as_mut()
+            .poll(&mut Context::from_waker(Waker::noop()))
+        {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::sleep(Duration::from_millis(1)),
+        }
     }
 }
 
@@ -52,18 +56,17 @@ pub struct Client(super::Client);
 impl Client {
     /// See [`tds::Client::connect`](super::Client::connect).
     pub fn connect(config: &Config) -> Result<Self, Error> {
-        let mut target = Target::new(config, Instant::now())?;
-        loop {
-            match wait(Login::new(dial::dial(&target)?, target))? {
-                LoggedIn::Here(connection) => return Ok(Self(super::Client { connection })),
-                LoggedIn::Elsewhere(next) => target = next,
-            }
-        }
+        wait(Connect::new(config, Via::Thread)).map(Self)
     }
 
     /// See [`tds::Client::query`](super::Client::query).
     pub fn query(&mut self, sql: &str, parameters: &[&dyn ToSql]) -> Result<Rows<'_>, Error> {
         wait(self.0.query(sql, parameters)).map(Rows)
+    }
+
+    /// See [`tds::Client::query_one`](super::Client::query_one).
+    pub fn query_one(&mut self, sql: &str, parameters: &[&dyn ToSql]) -> Result<OwnedRow, Error> {
+        wait(self.0.query_one(sql, parameters))
     }
 
     /// See [`tds::Client::execute`](super::Client::execute).
@@ -78,10 +81,37 @@ impl Client {
 
     /// See [`tds::Client::transaction`](super::Client::transaction).
     pub fn transaction(&mut self) -> Result<Transaction<'_>, Error> {
-        wait(self.0.refuse_nesting())?;
-        let transaction = Transaction(self);
-        wait(transaction.0.0.begin())?;
+        self.begin(None)
+    }
+
+    /// See [`tds::Client::transaction_with`](super::Client::transaction_with).
+    pub fn transaction_with(&mut self, level: Isolation) -> Result<Transaction<'_>, Error> {
+        self.begin(Some(level))
+    }
+
+    fn begin(&mut self, level: Option<Isolation>) -> Result<Transaction<'_>, Error> {
+        let scope = wait(Scope::prepare(&mut self.0, level))?;
+        let transaction = Transaction {
+            client: self,
+            scope,
+        };
+        wait(Scope::begin(&mut transaction.client.0, level))?;
         Ok(transaction)
+    }
+
+    /// See [`tds::Client::bulk_load`](super::Client::bulk_load).
+    pub fn bulk_load(&mut self, table: &str, columns: &[&str]) -> Result<BulkLoad<'_>, Error> {
+        wait(self.0.bulk_load(table, columns)).map(BulkLoad)
+    }
+
+    /// See [`tds::Client::bulk_load_with`](super::Client::bulk_load_with).
+    pub fn bulk_load_with(
+        &mut self,
+        table: &str,
+        columns: &[&str],
+        options: BulkOptions,
+    ) -> Result<BulkLoad<'_>, Error> {
+        wait(self.0.bulk_load_with(table, columns, options)).map(BulkLoad)
     }
 
     /// See [`tds::Client::cancel`](super::Client::cancel).
@@ -134,29 +164,58 @@ impl Rows<'_> {
     }
 }
 
+/// The blocking form of [`tds::BulkLoad`](super::BulkLoad).
+#[derive(Debug)]
+#[must_use = "a load that is not finished is abandoned"]
+pub struct BulkLoad<'a>(super::BulkLoad<'a>);
+
+impl BulkLoad<'_> {
+    /// See [`tds::BulkLoad::send`](super::BulkLoad::send).
+    pub fn send(&mut self, row: &[&dyn ToSql]) -> Result<(), Error> {
+        wait(self.0.send(row))
+    }
+
+    /// See [`tds::BulkLoad::finish`](super::BulkLoad::finish).
+    pub fn finish(self) -> Result<u64, Error> {
+        wait(self.0.finish())
+    }
+}
+
 /// The blocking form of [`tds::Transaction`](super::Transaction). Dropping it waits for the
 /// rollback, up to the cancel timeout.
 #[derive(Debug)]
 #[must_use = "a transaction rolls back when it is dropped"]
-pub struct Transaction<'a>(&'a mut Client);
+pub struct Transaction<'a> {
+    client: &'a mut Client,
+    scope: Scope,
+}
 
 impl Transaction<'_> {
+    /// See [`tds::Transaction::savepoint`](super::Transaction::savepoint).
+    pub fn savepoint(&mut self) -> Result<Transaction<'_>, Error> {
+        let scope = wait(Scope::save(&mut self.client.0))?;
+        Ok(Transaction {
+            client: self.client,
+            scope,
+        })
+    }
+
     /// Commits.
-    pub fn commit(self) -> Result<(), Error> {
-        wait(self.0.0.commit())
+    pub fn commit(mut self) -> Result<(), Error> {
+        wait(self.scope.commit(&mut self.client.0))
     }
 
     /// Rolls back.
-    pub fn rollback(self) -> Result<(), Error> {
-        wait(self.0.0.rollback())
+    pub fn rollback(mut self) -> Result<(), Error> {
+        wait(self.scope.rollback(&mut self.client.0))
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        self.0.0.abandon_transaction();
+        self.scope.abandon(&mut self.client.0);
         // A failure closes the connection, which rolls back too, and the next call reports it.
-        _ = self.0.cancel();
+        _ = self.client.cancel();
     }
 }
 
@@ -164,12 +223,12 @@ impl Deref for Transaction<'_> {
     type Target = Client;
 
     fn deref(&self) -> &Client {
-        self.0
+        self.client
     }
 }
 
 impl DerefMut for Transaction<'_> {
     fn deref_mut(&mut self) -> &mut Client {
-        self.0
+        self.client
     }
 }

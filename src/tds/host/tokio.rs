@@ -1,0 +1,77 @@
+//! tokio as the host, on its own sockets and timers.
+
+use std::{
+    io,
+    net::{SocketAddr, UdpSocket},
+    pin::Pin,
+    task::{Context, Poll},
+    time::Instant,
+};
+
+use ::tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::{self, TcpStream},
+    time,
+};
+
+use super::interface::{
+    Host, IoJob, Job, MAX_DATAGRAM, Stream, configure, first_success, is_quiet, limited,
+};
+
+pub(super) struct Tokio;
+
+impl Host for Tokio {
+    fn now(&self) -> Instant {
+        time::Instant::now().into_std()
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Job<()> {
+        Job::new(time::sleep_until(deadline.into()))
+    }
+
+    fn spawn(&self, task: Job<()>) {
+        ::tokio::spawn(task);
+    }
+
+    fn lookup(&self, name: &str, port: u16, deadline: Instant) -> IoJob<Vec<SocketAddr>> {
+        let found = net::lookup_host((name.to_owned(), port));
+        limited(&Self, deadline, async { Ok(found.await?.collect()) })
+    }
+
+    fn connect(&self, addresses: Vec<SocketAddr>, deadline: Instant) -> IoJob<Box<dyn Stream>> {
+        let attempts = addresses.into_iter().map(TcpStream::connect).collect();
+        limited(&Self, deadline, async {
+            let stream = first_success(attempts).await?;
+            configure((&stream).into());
+            Ok(Box::new(stream) as Box<dyn Stream>)
+        })
+    }
+
+    fn receive(&self, socket: UdpSocket, deadline: Instant) -> IoJob<Vec<u8>> {
+        limited(&Self, deadline, async {
+            socket.set_nonblocking(true)?;
+            let (socket, mut buffer) = (net::UdpSocket::from_std(socket)?, [0; MAX_DATAGRAM]);
+            let length = socket.recv(&mut buffer).await?;
+            Ok(buffer[..length].to_vec())
+        })
+    }
+}
+
+impl Stream for TcpStream {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        let mut buffer = ReadBuf::new(buffer);
+        AsyncRead::poll_read(Pin::new(self), cx, &mut buffer).map_ok(|()| buffer.filled().len())
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        AsyncWrite::poll_write(Pin::new(self), cx, bytes)
+    }
+
+    fn try_write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        TcpStream::try_write(self, bytes)
+    }
+
+    fn is_quiet(&self) -> bool {
+        is_quiet(self.into())
+    }
+}

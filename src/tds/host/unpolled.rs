@@ -1,0 +1,85 @@
+//! Our own runtime as the host.
+
+use std::{
+    io,
+    net::{SocketAddr, UdpSocket},
+    pin::Pin,
+    task::{Context, Poll},
+    time::Instant,
+};
+
+use futures_io::{AsyncRead, AsyncWrite};
+
+use super::interface::{
+    Host, IoJob, Job, MAX_DATAGRAM, REMEDY, Stream, configure, first_success, is_quiet, limited,
+};
+use crate::{
+    Handle,
+    net::{self, Async, TcpStream},
+    time,
+};
+
+pub(super) struct Unpolled;
+
+impl Host for Unpolled {
+    fn now(&self) -> Instant {
+        time::now()
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Job<()> {
+        Job::new(time::sleep_until(deadline))
+    }
+
+    fn spawn(&self, task: Job<()>) {
+        crate::spawn(task);
+    }
+
+    fn lookup(&self, name: &str, port: u16, deadline: Instant) -> IoJob<Vec<SocketAddr>> {
+        limited(&Self, deadline, net::lookup((name, port)))
+    }
+
+    fn connect(&self, addresses: Vec<SocketAddr>, deadline: Instant) -> IoJob<Box<dyn Stream>> {
+        let attempts = addresses.into_iter().map(TcpStream::connect).collect();
+        limited(&Self, deadline, async {
+            let stream = first_success(attempts).await?;
+            configure((&stream).into());
+            Ok(Box::new(stream) as Box<dyn Stream>)
+        })
+    }
+
+    fn receive(&self, socket: UdpSocket, deadline: Instant) -> IoJob<Vec<u8>> {
+        limited(&Self, deadline, async {
+            socket.set_nonblocking(true)?;
+            let (socket, mut buffer) = (Async::new(socket)?, [0; MAX_DATAGRAM]);
+            let length = socket.read_with(|socket| socket.recv(&mut buffer)).await?;
+            Ok(buffer[..length].to_vec())
+        })
+    }
+}
+
+impl Stream for TcpStream {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        AsyncRead::poll_read(Pin::new(self), cx, buffer).map_err(with_remedy)
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        AsyncWrite::poll_write(Pin::new(self), cx, bytes).map_err(with_remedy)
+    }
+
+    fn try_write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        TcpStream::try_write(self, bytes)
+    }
+
+    fn is_quiet(&self) -> bool {
+        is_quiet(self.into())
+    }
+}
+
+/// For a client that has outlived its runtime, and is polled by another.
+#[cold]
+fn with_remedy(error: io::Error) -> io::Error {
+    if error.raw_os_error().is_some() || Handle::try_current().is_some() {
+        return error;
+    }
+    io::Error::new(error.kind(), format!("{error}: {REMEDY}"))
+}
