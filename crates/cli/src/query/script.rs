@@ -164,19 +164,20 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
             };
         }
         // SQL has colons too: in `::name`, and between the parentheses of `JSON_OBJECT`.
-        let is_command = parentheses == 0
-            && (code.trim_start().strip_prefix(':'))
-                .is_some_and(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '!'));
+        let word = first_word(&code).0.to_ascii_lowercase();
+        let is_command = match word.strip_prefix(':') {
+            Some("setvar" | "on" | "r") => true,
+            Some(name) => {
+                parentheses == 0 && name.starts_with(|c: char| c.is_alphabetic() || c == '!')
+            }
+            None => false,
+        };
         if is_command {
             // A quote in a command opens no string.
-            inside = Some(inside)
-                .filter(|it| matches!(it, Inside::Comments(_)))
-                .unwrap_or(Inside::Code);
-        } else if first_word(&code)
-            .0
-            .trim_end_matches(';')
-            .eq_ignore_ascii_case("go")
-        {
+            if let Inside::Quotes(_) = inside {
+                inside = Inside::Code;
+            }
+        } else if word.trim_end_matches(';') == "go" {
             parentheses = 0;
         } else {
             parentheses += code.matches('(').count();

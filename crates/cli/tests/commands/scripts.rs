@@ -126,6 +126,10 @@ fn a_mistake_in_a_command_is_refused_before_anything_is_sent() {
             "x.sql:5: the variable $(a) is not set",
         ),
         (":r other.sql", "x.sql:4: :r is not supported"),
+        (
+            "INSERT t (\n:r columns.sql\n)",
+            "x.sql:5: :r is not supported",
+        ),
         (":onerror exit", ":onerror is not supported"),
         (":!! ls", ":!! is not supported"),
         (":on error stop", ":on error exit"),
