@@ -1,7 +1,7 @@
 //! `join` and `race`: how often they poll their futures, and when they drop them.
 
-use std::cell::RefCell;
-use std::future::{pending, ready};
+use std::cell::{Cell, RefCell};
+use std::future::{pending, poll_fn, ready};
 use std::marker::PhantomPinned;
 use std::pin::{Pin, pin};
 use std::ptr;
@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use unpolled::future::{Join, Race, join, race};
-use unpolled::{Runtime, time, yield_now};
+use unpolled::{Runtime, poll_budget, time, yield_now};
 
 /// Gets a future's letter at each poll, and its capital when it is dropped.
 #[derive(Default)]
@@ -166,6 +166,45 @@ fn a_loser_that_was_only_lent_goes_on() {
         assert_eq!(race(slow.as_mut(), ready("quick")).await, "quick");
         assert_eq!(slow.await, "slow");
     });
+}
+
+/// Is always ready, and counts the operations that the budget allows it.
+async fn endless(operations: &Cell<u32>) {
+    loop {
+        poll_fn(poll_budget).await;
+        operations.set(operations.get() + 1);
+    }
+}
+
+#[test]
+fn a_future_that_is_always_ready_starves_none_beside_it() {
+    let [a, b, c] = &[0; 3].map(Cell::new);
+    unpolled::block_on(async {
+        let mut all = pin!(join(endless(a), race(endless(b), endless(c))));
+        poll_fn(|cx| Poll::Ready(all.as_mut().poll(cx).is_pending())).await;
+    });
+    assert_eq!([a, b, c].map(Cell::get), [128; 3]);
+}
+
+#[test]
+fn a_loop_round_a_race_yields_whichever_half_spends_the_budget() {
+    for a_spends in [true, false] {
+        let rounds = Cell::new(0);
+        let spend_if = async |spends: bool| match spends {
+            true => poll_fn(poll_budget).await,
+            false => pending().await,
+        };
+        unpolled::block_on(async {
+            let mut looping = pin!(async {
+                while rounds.get() < 1000 {
+                    race(spend_if(a_spends), spend_if(!a_spends)).await;
+                    rounds.set(rounds.get() + 1);
+                }
+            });
+            poll_fn(|cx| Poll::Ready(looping.as_mut().poll(cx).is_pending())).await;
+        });
+        assert_eq!(rounds.get(), 128);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
-use super::POLLED_AGAIN;
+use super::{POLLED_AGAIN, halves::Halves};
 use crate::trace;
 
 /// Runs two futures at once, and gives both outputs. Each is dropped as soon as it resolves.
@@ -114,8 +114,9 @@ impl<A: Future, B: Future> State<A, B> {
                 Projected::Unpolled { .. } => self.as_mut().start(), // 1
                 Projected::Waiting { mut a, mut b } => {
                     // No `ready!` here: `b` must be polled even if `a` is pending.
-                    a.as_mut().advance(cx);
-                    b.as_mut().advance(cx);
+                    let halves = Halves::new();
+                    halves.a(|| a.as_mut().advance(cx));
+                    halves.b(|| b.as_mut().advance(cx));
                     if a.is_done() && b.is_done() {
                         return Poll::Ready((a.take(), b.take()));
                     }

@@ -19,6 +19,10 @@
 //! });
 //! ```
 //!
+//! Each of the two has the [fairness budget](crate::poll_budget) to itself, so one that is always
+//! ready cannot starve the other. A task with `n` futures under way may thus complete `n` times
+//! as many operations in one poll.
+//!
 //! # Pin projection
 //!
 //! To poll a future that it holds, a pinned future needs a pinned reference to that field. That
@@ -26,6 +30,7 @@
 //! that promise for us: `project` gives a `Pin<&mut _>` for each field marked `#[pin]`, and a
 //! plain `&mut _` for the others. Read `race.rs` first.
 
+mod halves;
 mod join;
 mod race;
 

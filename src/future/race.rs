@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
-use super::POLLED_AGAIN;
+use super::{POLLED_AGAIN, halves::Halves};
 use crate::trace;
 
 /// Runs two futures at once, and gives the output of the first to resolve. The other is dropped
@@ -92,9 +92,10 @@ impl<A: Future, B: Future<Output = A::Output>> State<A, B> {
                 Projected::Unpolled { .. } => self.as_mut().start(), // 1
                 Projected::Racing { a, b } => {
                     // Both get the same waker. A wake does not say whose it was, so poll both.
-                    return match a.poll(cx) {
+                    let halves = Halves::new();
+                    return match halves.a(|| a.poll(cx)) {
                         Poll::Ready(output) => Poll::Ready(output),
-                        Poll::Pending => b.poll(cx),
+                        Poll::Pending => halves.b(|| b.poll(cx)),
                     };
                 }
                 Projected::Resolved => panic!("{POLLED_AGAIN}"),
