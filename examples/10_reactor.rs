@@ -16,15 +16,15 @@ use unpolled::{Runtime, net, trace};
 const CHAIN: [(&str, &str); 7] = [
     (
         "registers socket",
-        "reactor/registration.rs adds the socket to epoll, kqueue or IOCP",
+        "src/reactor/registration.rs adds the socket to epoll, kqueue or IOCP",
     ),
     (
         "Pending: waits for socket",
-        "read gave WouldBlock; reactor/readiness.rs keeps the waker",
+        "read gave WouldBlock; src/reactor/readiness.rs keeps the waker",
     ),
     (
         "sleeps in the reactor",
-        "executor/single.rs has no work; reactor/mod.rs waits on the system",
+        "src/executor/single.rs has no work; src/reactor/sockets.rs waits on the system",
     ),
     (
         "the thread is up",
@@ -32,7 +32,7 @@ const CHAIN: [(&str, &str); 7] = [
     ),
     (
         "is readable; queued",
-        "the reactor calls the waker; task/cell.rs queues the task",
+        "the reactor calls the waker; src/task/cell.rs queues the task",
     ),
     (
         "poll 2",

@@ -92,7 +92,8 @@ fn main() {
 
     println!(
         "\nOurs are src/reactor/timers.rs and src/time/sleep.rs. Any thread can set a timer there,
-so an earlier deadline must cut short a sleep that has begun. And the clock can be
-paused, so that a test of an hour's timeout takes no time."
+so an earlier deadline must cut short a sleep that has begun. The list is a heap, from
+which a cancelled timer need not be taken out, as that is the common case. And the clock
+can be paused, so that a test of an hour's timeout takes no time."
     );
 }

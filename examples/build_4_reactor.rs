@@ -154,7 +154,7 @@ fn main() -> io::Result<()> {
     clients.join().unwrap()?;
 
     println!(
-        "\nOurs are src/reactor/mod.rs, registration.rs and readiness.rs. They keep a waker for each
+        "\nOurs are src/reactor/sockets.rs, registration.rs and readiness.rs. They keep wakers for each
 direction, so that one task can read while another writes. They ask once for all of a
 socket's events (edge-triggered), and notify only a thread that sleeps, which saves a
 system call at each wait and each wake. And src/budget.rs makes a task yield when its
