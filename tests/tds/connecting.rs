@@ -177,7 +177,7 @@ fn a_name_is_looked_up_and_its_addresses_are_tried() {
 
 #[test]
 #[ignore = "needs UDP port 1434, which a real SQL Browser may hold"]
-fn a_named_instance_is_found_through_sql_browser() {
+fn a_named_instance_is_found_through_sql_browser_though_a_datagram_is_lost() {
     let browser = UdpSocket::bind("127.0.0.1:1434").unwrap();
     browser.set_read_timeout(Some(PATIENCE)).unwrap();
     let server = twice(|listener| drop(listener.log_in()));
@@ -185,6 +185,7 @@ fn a_named_instance_is_found_through_sql_browser() {
     let answer = |protocols: String| {
         for _client in 0..2 {
             let mut question = [0; 64];
+            let _lost = browser.recv(&mut question).unwrap();
             let (length, client) = browser.recv_from(&mut question).unwrap();
             assert_eq!(&question[..length], b"\x04DEV\0");
             let text = format!(
@@ -338,4 +339,60 @@ fn futures_can_move_between_threads(
         transaction.commit().await
     };
     (task, client)
+}
+
+fn refuse(listener: &Listener, number: i32) {
+    let mut peer = listener.accept();
+    peer.prelogin(NO_ENCRYPTION);
+    peer.expect(LOGIN);
+    peer.reply(&[message(number, 17, "not now"), done(ERROR, 0, 0)]);
+}
+
+#[test]
+fn a_transient_refusal_is_retried_as_often_as_the_string_says() {
+    let server = twice(|listener| {
+        refuse(listener, 40613);
+        listener.log_in();
+    });
+    assert_both_connect(&server.config_with("ConnectRetryCount=3;ConnectRetryInterval=1"));
+
+    for (tries, number, keywords) in [
+        (2, 40613, "ConnectRetryInterval=1"),
+        (1, 40613, "ConnectRetryCount=0"),
+        (1, 40613, "ConnectRetryCount=3;ConnectRetryInterval=40"),
+        (1, 18456, "ConnectRetryCount=3"),
+    ] {
+        let server =
+            Server::start(move |listener| (0..tries).for_each(|_| refuse(listener, number)));
+        let error = run(Client::connect(&server.config_with(keywords))).unwrap_err();
+        assert_eq!(
+            (error.number(), error.is_transient()),
+            (Some(number), number == 40613)
+        );
+    }
+}
+
+#[test]
+#[cfg(feature = "tls")]
+fn an_access_token_is_not_even_fetched_unless_the_certificate_will_be_verified() {
+    for keywords in [
+        "Encrypt=false",
+        "Encrypt=disable",
+        "TrustServerCertificate=true",
+    ] {
+        let mut config: Config = format!("Server=127.0.0.1,1;{keywords}").parse().unwrap();
+        config.set_access_token(|| -> std::future::Ready<std::io::Result<_>> { unreachable!() });
+        assert_both_fail(&config, ErrorKind::Config, "only over verified TLS");
+    }
+}
+
+#[test]
+#[cfg(feature = "tls")]
+fn an_access_token_that_fails_or_never_comes_is_the_error() {
+    let server = Server::start(|listener| (0..4).for_each(|_| listener.accept().expect_hang_up()));
+    let mut config = server.config_with("Encrypt=true;Timeout=1");
+    config.set_access_token(|| async { Err("not signed in") });
+    assert_both_fail(&config, ErrorKind::Login, "access token: not signed in");
+    config.set_access_token(std::future::pending::<std::io::Result<String>>);
+    assert_both_fail(&config, ErrorKind::Timeout, "access token: timed out");
 }

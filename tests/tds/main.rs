@@ -2,6 +2,7 @@
 //!
 //! The protocol's own tests, which need no socket, are in `src/tds/protocol/tests`.
 
+mod bulk;
 mod cancelling;
 mod config;
 mod connecting;
@@ -16,10 +17,12 @@ mod demo_server;
 #[cfg(feature = "tls")]
 mod encryption;
 mod hostile;
+mod hosts;
 #[cfg(feature = "tls")]
 mod microsoft_mock;
 mod parameters;
 mod pool;
+mod recorded_writes;
 mod replies;
 mod script;
 mod tokens;

@@ -105,3 +105,25 @@ fn an_idle_connection_holds_little_whatever_it_has_read() {
         });
     }
 }
+
+#[test]
+fn a_bulk_load_holds_the_same_however_many_rows_it_sends() {
+    let _alone = ONE_AT_A_TIME.lock();
+    let server = Server::logged_in(|peer| {
+        for reply in [columns(&[INT, &format!("e7 6400 {LATIN1}")]), Vec::new()] {
+            peer.expect(BATCH);
+            peer.reply(&[reply, end()]);
+        }
+        _ = std::io::copy(&mut peer.stream, &mut std::io::sink());
+    });
+    unpolled::block_on(async {
+        let mut client = Client::connect(&server.config()).await.unwrap();
+        let region = Region::new(ALLOCATOR);
+        let mut load = client.bulk_load("t", &["c0", "c1"]).await.unwrap();
+        for id in 0..200_000 {
+            load.send(&[&id, &"Sánchez"]).await.unwrap();
+            assert!(held(region.change()) < 256 << 10);
+        }
+        assert!(region.change().allocations < 500, "{:?}", region.change());
+    });
+}

@@ -10,7 +10,7 @@ use crate::{cancelling::drop_after, script::*, tokens::*, transactions::*, *};
 const ROLL_BACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK";
 const SET_LEVEL: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
-fn expect_reset(peer: &mut Peer) {
+pub fn expect_reset(peer: &mut Peer) {
     let request = peer.expect_batch(&format!("{ROLL_BACK}; {SET_LEVEL}"));
     assert_eq!((request.statuses[0], request.descriptor()), (0x09, 0));
     peer.reply(&[sized(0xE3, &[18, 0, 0]), end()]);
@@ -103,4 +103,127 @@ fn waiting_behind_a_forgotten_acquire_times_out_with_the_cause() {
             "all 1 of the pool's connections",
         );
     });
+}
+
+fn database(name: &str) -> Vec<u8> {
+    sized(0xE3, &[vec![1], tokens::name(name), vec![0]].concat())
+}
+
+fn log_in_to(listener: &Listener, name: &str) -> Peer {
+    let mut peer = listener.accept();
+    peer.prelogin(NO_ENCRYPTION);
+    peer.expect(LOGIN);
+    peer.reply(&[database(name), login_ack(), end()]);
+    peer
+}
+
+#[test]
+fn a_transaction_that_the_server_never_reported_ends_as_the_connection_comes_back() {
+    let (reset, was_reset) = std::sync::mpsc::channel();
+    let server = Server::logged_in(move |peer| {
+        peer.expect_batch("BEGIN TRAN; THROW");
+        peer.reply(&[message(50000, 16, "no"), done(ERROR, 0, 0)]);
+        expect_reset(peer);
+        reset.send(()).unwrap();
+    });
+    let pool = Pool::new(&server.config(), 1);
+    run(async {
+        let mut client = pool.acquire().await.unwrap();
+        client.execute("BEGIN TRAN; THROW", &[]).await.unwrap_err();
+        drop(client);
+        // No task can run meanwhile, and nobody borrows again.
+        was_reset.recv_timeout(PATIENCE).unwrap();
+    });
+}
+
+#[test]
+fn a_borrower_gets_the_database_of_the_login_or_another_connection() {
+    let server = Server::start(|listener| {
+        let mut peer = log_in_to(listener, "sh]op");
+        for after_reset in ["sh]op", "master"] {
+            peer.expect_batch("USE master");
+            peer.reply(&[database("master"), end()]);
+            peer.expect_batch(&format!("{ROLL_BACK}; USE [sh]]op]; {SET_LEVEL}"));
+            peer.reply(&[database(after_reset), end()]);
+        }
+        peer.expect_hang_up();
+        log_in_to(listener, "sh]op").answer(1);
+    });
+    let pool = Pool::new(&server.config(), 1);
+    run(async {
+        for _borrower in 0..2 {
+            pool.acquire().await?.execute("USE master", &[]).await?;
+        }
+        number(&mut *pool.acquire().await?, "SELECT 1").await
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_server_that_refuses_the_isolation_level_still_has_its_connections_reused() {
+    let server = Server::logged_in(|peer| {
+        let refusal = [message(104409, 16, "not supported"), done(ERROR, 0, 0)];
+        peer.expect_batch(&format!("{ROLL_BACK}; {SET_LEVEL}"));
+        peer.reply(&refusal);
+        assert_eq!(peer.expect_batch(ROLL_BACK).statuses, [0x09]);
+        peer.reply(&[end()]);
+        peer.expect_batch(SET_LEVEL);
+        peer.reply(&refusal);
+        peer.answer(1);
+        assert_eq!(peer.expect_batch(ROLL_BACK).statuses, [0x09]);
+    });
+    let pool = Pool::new(&server.config(), 1);
+    run(async {
+        drop(pool.acquire().await?);
+        number(&mut *pool.acquire().await?, "SELECT 1").await
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_connection_that_dies_after_its_reset_is_replaced_however_long_it_was_idle() {
+    for idle_for in [Duration::ZERO, Duration::from_millis(1100)] {
+        let (died, has_died) = std::sync::mpsc::channel();
+        let server = Server::start(move |listener| {
+            let mut peer = listener.log_in();
+            expect_reset(&mut peer);
+            if !idle_for.is_zero() {
+                died.send(()).unwrap();
+                peer.expect(BATCH);
+            }
+            drop(peer);
+            _ = died.send(());
+            listener.log_in().answer(1);
+        });
+        let pool = Pool::new(&server.config(), 1);
+        run(async {
+            drop(pool.acquire().await?);
+            has_died.recv_timeout(PATIENCE).unwrap();
+            std::thread::sleep(idle_for);
+            number(&mut *pool.acquire().await?, "SELECT 1").await
+        })
+        .unwrap();
+    }
+}
+
+#[test]
+fn an_idle_or_old_connection_is_closed_though_nobody_borrows() {
+    for limit in [Pool::set_idle_timeout, Pool::set_max_lifetime] {
+        let (closed, was_closed) = async_channel::bounded(1);
+        let server = Server::start(move |listener| {
+            let mut peer = listener.log_in();
+            peer.expect(BATCH);
+            peer.expect_hang_up();
+            closed.send_blocking(()).unwrap();
+            listener.log_in().answer(1);
+        });
+        let pool = Pool::new(&server.config(), 1);
+        limit(&pool, Some(BRIEFLY));
+        run(async {
+            drop(pool.acquire().await?);
+            was_closed.recv().await.unwrap();
+            number(&mut *pool.acquire().await?, "SELECT 1").await
+        })
+        .unwrap();
+    }
 }

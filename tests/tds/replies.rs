@@ -293,3 +293,49 @@ fn a_row_over_the_limit_is_refused_with_the_remedy() {
         "set_max_row_size",
     );
 }
+
+#[test]
+fn query_one_wants_exactly_one_row_and_lets_the_batch_end() {
+    let replies = [
+        numbers(&[7]),
+        numbers(&[]),
+        [numbers(&[1]), numbers(&[2, 3])].concat(),
+    ];
+    let server = Server::replying(replies.map(|rows| [rows, end()].concat()).into());
+    with_client(&server.config(), async |client| {
+        assert_eq!(
+            client
+                .query_one("", &[])
+                .await
+                .unwrap()
+                .get::<i32>(0)
+                .unwrap(),
+            7
+        );
+        assert_fails(
+            client.query_one("", &[]).await,
+            ErrorKind::RowCount,
+            "0 rows",
+        );
+        assert_fails(
+            client.query_one("", &[]).await,
+            ErrorKind::RowCount,
+            "3 rows",
+        );
+    });
+}
+
+#[test]
+fn a_stream_of_rows_ends_after_its_error() {
+    let deadlock = message(1205, 13, "deadlock victim");
+    let server = Server::replying(vec![[numbers(&[1, 2]), deadlock, end()].concat()]);
+    let items: Vec<_> = with_client(&server.config(), async |client| {
+        let rows = client.query("", &[]).await.unwrap();
+        futures_lite::StreamExt::collect(rows.into_stream()).await
+    });
+    let [Ok(_), Ok(second), Err(error)] = &items[..] else {
+        panic!("{items:?}")
+    };
+    assert_eq!(second.get::<i32>(0).unwrap(), 2);
+    assert_eq!((error.number(), error.is_transient()), (Some(1205), true));
+}

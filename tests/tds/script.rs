@@ -14,6 +14,7 @@ use crate::{PATIENCE, tokens::*};
 pub const BATCH: u8 = 0x01;
 pub const RPC: u8 = 0x03;
 pub const CANCEL: u8 = 0x06;
+pub const ROWS: u8 = 0x07;
 pub const TRANSACTION: u8 = 0x0E;
 pub const LOGIN: u8 = 0x10;
 pub const PRELOGIN: u8 = 0x12;

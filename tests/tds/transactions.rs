@@ -2,9 +2,9 @@
 
 use std::sync::mpsc;
 
-use unpolled::tds::{ErrorKind, blocking};
+use unpolled::tds::{ErrorKind, Isolation, blocking};
 
-use crate::{cancelling::drop_after, script::*, tokens::*, *};
+use crate::{cancelling::drop_after, connecting::twice, script::*, tokens::*, *};
 
 pub const BEGIN: u8 = 5;
 const COMMIT: u8 = 7;
@@ -158,4 +158,103 @@ fn a_blocking_transaction_commits_or_cancels_and_rolls_back() {
         .next_row()
         .unwrap();
     assert!(!client.is_closed());
+}
+
+const SAVE: u8 = 9;
+
+/// Expects a request that names a savepoint, counting its bytes, as SqlClient and tedious do.
+fn expect_savepoint(peer: &mut Peer, command: u8, number: u8, reply: Vec<u8>) {
+    let flags: &[u8] = if command == SAVE { &[] } else { &[0] };
+    let expected = [
+        &[command, 0, 18][..],
+        &utf16(&format!("unpolled{number}")),
+        flags,
+    ];
+    let request = peer.expect(TRANSACTION);
+    assert_eq!(
+        (request.after_headers(), request.descriptor()),
+        (&expected.concat()[..], 77)
+    );
+    peer.reply(&[reply, end()]);
+}
+
+#[test]
+fn a_savepoint_is_undone_alone_unless_it_is_committed() {
+    let server = twice(|listener| {
+        let mut peer = listener.log_in();
+        peer.manage(BEGIN, 0, began(77));
+        for (command, number) in [
+            (SAVE, 1),
+            (SAVE, 2),
+            (ROLLBACK, 2),
+            (SAVE, 3),
+            (ROLLBACK, 3),
+        ] {
+            expect_savepoint(&mut peer, command, number, Vec::new());
+        }
+        peer.manage(COMMIT, 77, committed());
+    });
+    with_client(&server.config(), async |client| {
+        let mut whole = client.transaction().await?;
+        let mut kept = whole.savepoint().await?;
+        drop(kept.savepoint().await?);
+        kept.savepoint().await?.rollback().await?;
+        kept.commit().await?;
+        whole.commit().await
+    })
+    .unwrap();
+
+    let mut client = blocking::Client::connect(&server.config()).unwrap();
+    let mut whole = client.transaction().unwrap();
+    let mut kept = whole.savepoint().unwrap();
+    drop(kept.savepoint().unwrap());
+    kept.savepoint().unwrap().rollback().unwrap();
+    kept.commit().unwrap();
+    whole.commit().unwrap();
+}
+
+#[test]
+fn work_that_a_savepoint_could_not_undo_is_never_committed() {
+    let server = Server::logged_in(|peer| {
+        peer.manage(BEGIN, 0, began(77));
+        expect_savepoint(peer, SAVE, 1, Vec::new());
+        expect_savepoint(peer, ROLLBACK, 1, message(3931, 16, "doomed"));
+        peer.manage(ROLLBACK, 77, rolled_back());
+        peer.expect_hang_up();
+    });
+    with_client(&server.config(), async |client| {
+        let mut whole = client.transaction().await.unwrap();
+        drop(whole.savepoint().await.unwrap());
+        assert_fails(whole.commit().await, ErrorKind::Usage, "already ended");
+    });
+}
+
+#[test]
+fn an_isolation_level_ends_with_its_transaction_however_that_ends() {
+    let server = Server::logged_in(|peer| {
+        let unknown = message(208, 16, "Invalid object name");
+        for (before, ending, change, level) in [
+            (numbers(&[3]), COMMIT, committed(), "REPEATABLE READ"),
+            (unknown, ROLLBACK, rolled_back(), "READ COMMITTED"),
+        ] {
+            peer.expect(BATCH);
+            peer.reply(&[before, end()]);
+            assert_eq!(peer.expect(TRANSACTION).after_headers(), [BEGIN, 0, 5, 0]);
+            peer.reply(&[began(77), end()]);
+            peer.manage(ending, 77, change);
+            peer.expect_batch(&format!("SET TRANSACTION ISOLATION LEVEL {level}"));
+            peer.reply(&[end()]);
+        }
+        peer.answer(1);
+    });
+    with_client(&server.config(), async |client| {
+        client
+            .transaction_with(Isolation::Snapshot)
+            .await?
+            .commit()
+            .await?;
+        drop(client.transaction_with(Isolation::Snapshot).await?);
+        number(client, "SELECT 1").await
+    })
+    .unwrap();
 }
