@@ -2,8 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Reason;
-use super::recorder::Tracked;
+use super::event::Branch;
+use super::points::Reason;
+use super::recorder::{Recorder, Tracked};
 
 thread_local! {
     /// Whether `POLLS` has an entry. With no destructor, this is the cheaper one to read.
@@ -12,6 +13,10 @@ thread_local! {
     static POLLS: RefCell<Vec<CurrentPoll>> = const { RefCell::new(Vec::new()) };
     /// Why the waker that is now being called was called. A `Waker` has no way to carry that.
     static CAUSE: Cell<Option<Reason>> = const { Cell::new(None) };
+    /// The task whose end is that reason.
+    static ENDED: RefCell<Option<Tracked>> = const { RefCell::new(None) };
+    /// If this thread is a worker: the address of its runtime's recorder, and its index.
+    static WORKER: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
 }
 
 pub(crate) struct CurrentPoll {
@@ -19,7 +24,7 @@ pub(crate) struct CurrentPoll {
     /// An address in the wrapper's stack frame. The frames below it are the task's own.
     pub(super) base: usize,
     /// Which half of which `join` or `race` is being polled.
-    pub(crate) branch: super::event::Branch,
+    pub(crate) branch: Branch,
     /// Whether a timer that is polled now may be left unpolled after it fires.
     pub(super) may_lapse: bool,
 }
@@ -29,7 +34,7 @@ pub(super) fn enter(task: &Tracked, base: usize) {
     let poll = CurrentPoll {
         task: task.clone(),
         base,
-        branch: Default::default(),
+        branch: Branch::default(),
         may_lapse: false,
     };
     // A runtime kept in a thread-local may be dropped after `POLLS` has been.
@@ -88,4 +93,31 @@ pub(crate) fn because(reason: Reason, wake: impl FnOnce()) {
 
 pub(super) fn reason() -> Option<Reason> {
     CAUSE.get()
+}
+
+/// Like `because`, for the wake of whoever awaits a task.
+pub(super) fn because_of_end(task: Tracked, wake: impl FnOnce()) {
+    struct Clear;
+    impl Drop for Clear {
+        fn drop(&mut self) {
+            _ = ENDED.try_with(RefCell::take);
+        }
+    }
+    _ = ENDED.try_with(|ended| ended.replace(Some(task)));
+    let _clear = Clear;
+    wake();
+}
+
+pub(super) fn ended() -> Option<Tracked> {
+    ENDED.try_with(|ended| ended.borrow().clone()).ok()?
+}
+
+pub(super) fn become_worker(recorder: &Recorder, index: usize) {
+    WORKER.set(Some((std::ptr::from_ref(recorder).addr(), index)));
+}
+
+/// This thread's index, if it is a worker of that recorder's runtime.
+pub(super) fn worker_of(recorder: &Recorder) -> Option<usize> {
+    let (owner, index) = WORKER.get()?;
+    (owner == std::ptr::from_ref(recorder).addr()).then_some(index)
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::Duration;
 
-use super::Origin;
+use super::points::Origin;
 use super::stack::Stack;
 use crate::task::Site;
 

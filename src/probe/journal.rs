@@ -1,6 +1,7 @@
 //! The newest events, in order, and a count of those that had to make room.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,8 @@ pub(crate) const GRAIN: Duration = Duration::from_nanos(2);
 
 pub(crate) struct Journal {
     pub(crate) began: Instant,
+    /// A simulation's clock, which starts at `began`, in place of the real one.
+    pub(crate) clock: Option<Arc<dyn Fn() -> Instant + Send + Sync>>,
     pub(crate) events: VecDeque<Event>,
     pub(crate) lost: u64,
     capacity: usize,
@@ -21,6 +24,7 @@ impl Journal {
     pub(crate) fn new(capacity: usize) -> Self {
         Self {
             began: Instant::now(),
+            clock: None,
             events: VecDeque::new(),
             lost: 0,
             capacity,
@@ -29,7 +33,8 @@ impl Journal {
     }
 
     pub(crate) fn now(&mut self) -> Duration {
-        self.latest = self.began.elapsed().max(self.latest + GRAIN);
+        let now = self.clock.as_ref().map_or_else(Instant::now, |now| now());
+        self.latest = (now - self.began).max(self.latest + GRAIN);
         self.latest
     }
 

@@ -193,7 +193,7 @@ impl Live {
     }
 
     /// Notes that what it waited for has come about, and gives the place at which it waited.
-    pub(super) fn answer(&mut self, wait: &Wait, now: Duration) -> Option<Stack> {
+    pub(super) fn answer(&mut self, wait: &mut Wait, now: Duration) -> Option<Stack> {
         match *wait {
             Wait::Readable(socket) => _ = self.sockets.remove(&(socket, false)),
             Wait::Writable(socket) => _ = self.sockets.remove(&(socket, true)),
@@ -201,11 +201,14 @@ impl Live {
                 // So have all earlier ones, though a `FuturesUnordered` may have kept their wakes to itself.
                 let waited = self.waited(now);
                 let timers = self.timers.range_mut(..=(due, u64::MAX)).rev();
-                let mut place = None;
-                for (_, timer) in timers.take_while(|(_, timer)| timer.fired.is_none()) {
+                let mut fired = None;
+                for (&(due, _), timer) in timers.take_while(|(_, timer)| timer.fired.is_none()) {
                     timer.fired = Some(waited);
-                    place = place.or_else(|| timer.stack.clone());
+                    fired.get_or_insert_with(|| (due, timer.stack.clone()));
                 }
+                // The reactor rounds up a deadline from before it was made.
+                let (due, place) = fired?;
+                *wait = Wait::Timer(due);
                 return place;
             }
             _ => {}

@@ -11,11 +11,14 @@ pub(crate) mod journal;
 pub(crate) mod live;
 pub(crate) mod options;
 mod points;
+mod polls;
 pub(crate) mod recorder;
 pub(crate) mod stack;
 mod timer;
 mod tracer;
+mod waits;
 mod waker;
+mod wakes;
 pub(crate) mod warning;
 mod wrapper;
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::Origin;
 use super::event::Identity;
+use super::points::Origin;
 use super::warning::Warning;
 
 /// How a runtime records, for [`Builder::trace`](crate::Builder::trace).

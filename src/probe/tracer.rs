@@ -1,18 +1,13 @@
 //! A runtime's end of the recorder.
 
-use std::cell::Cell;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use super::recorder::Recorder;
+use super::points::Origin;
+use super::recorder::{Recorder, Tracked};
 use super::wrapper::Wrapped;
-use super::{Origin, join};
+use super::{current, join};
 use crate::task::{JoinHandle, Site};
-
-thread_local! {
-    /// If this thread is a worker: the address of its runtime's recorder, and its index.
-    static WORKER: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
-}
 
 /// One runtime's recorder, if it has one.
 #[derive(Clone, Default)]
@@ -31,7 +26,7 @@ impl Tracer {
         origin: Origin,
         start: impl FnOnce(Wrapped<Pin<Box<F>>>) -> JoinHandle<F::Output>,
     ) -> JoinHandle<F::Output> {
-        let task = self.0.as_ref().map(|on| on.spawned(site, origin));
+        let task = self.0.as_ref().map(|on| spawned(on, site, origin));
         let mut handle = start(Wrapped::new(future, task.clone()));
         if let Some(task) = task {
             join::wrap(&mut handle, task);
@@ -44,7 +39,7 @@ impl Tracer {
         future: Pin<&'a mut dyn Future<Output = ()>>,
         site: Site,
     ) -> impl Future<Output = ()> + use<'a> {
-        let task = self.0.as_ref().map(|on| on.spawned(site, Origin::BlockOn));
+        let task = self.0.as_ref().map(|on| spawned(on, site, Origin::BlockOn));
         Wrapped::new(future, task)
     }
 
@@ -60,7 +55,7 @@ impl Tracer {
 
     pub(crate) fn worker_started(&self, index: usize) {
         if let Some(recorder) = &self.0 {
-            WORKER.set(Some((Arc::as_ptr(recorder).addr(), index)));
+            current::become_worker(recorder, index);
             recorder.worker_started(index);
         }
     }
@@ -73,8 +68,7 @@ impl Tracer {
     }
 }
 
-/// This thread's index, if it is a worker of that recorder's runtime.
-pub(super) fn worker_of(recorder: &Recorder) -> Option<usize> {
-    let (owner, index) = WORKER.get()?;
-    (owner == std::ptr::from_ref(recorder).addr()).then_some(index)
+#[cold]
+fn spawned(recorder: &Arc<Recorder>, site: Site, origin: Origin) -> Tracked {
+    recorder.spawned(site, origin, current::task(), current::worker_of(recorder))
 }

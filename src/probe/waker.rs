@@ -11,8 +11,9 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use super::current;
-use super::recorder::{Call, Tracked};
+use super::recorder::Tracked;
 use super::stack::Stack;
+use super::wakes::Call;
 
 thread_local! {
     /// Set while the runtime clones a waker for one of its own timers, sockets or handles.

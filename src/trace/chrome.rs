@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Trace;
+use super::recording::Trace;
 use super::story::Line;
 use crate::probe::event::{Effect, End, Event, Kind, Step, Task};
 use crate::probe::journal::GRAIN;

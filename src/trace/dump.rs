@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::panic::Location;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::chain::{NO_LINE_TABLES, Resolver};
 use super::finding::{self, Finding, Kind};
 use super::hang::{self, Hang};
-use super::{Options, Status, Warning};
+use crate::probe::current::in_task;
 use crate::probe::event::{Brief, Task};
-use crate::probe::live::Live;
+use crate::probe::live::{Live, Status};
+use crate::probe::options::Options;
 use crate::probe::recorder::Books;
 use crate::probe::stack::Stack;
+use crate::probe::warning::Warning;
 use crate::{Handle, Runtime};
 
 /// Of the tasks that wait in one place, so many are named.
@@ -335,7 +337,10 @@ impl Handle {
         let time = books.journal.now();
         let draft = Dump::draft(&books, &recorder.options, time);
         drop(books);
-        Some(draft.resolve(&mut Resolver::default()))
+        let began = Instant::now();
+        let dump = draft.resolve(&mut Resolver::default());
+        in_task(|task| task.discount(began.elapsed()));
+        Some(dump)
     }
 }
 

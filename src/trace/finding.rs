@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Status;
 use crate::probe::event::{Brief, Wait};
-use crate::probe::live::Live;
+use crate::probe::live::{Live, Status};
 use crate::probe::stack::Stack;
 
 /// The most places that are listed of each kind.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::chain::Resolver;
-use super::{Status, Warning};
 use crate::probe::Origin;
 use crate::probe::event::{Task, Wait};
-use crate::probe::live::Live;
+use crate::probe::live::{Live, Status};
 use crate::probe::recorder::Books;
 use crate::probe::stack::Stack;
+use crate::probe::warning::Warning;
 
 /// A mistake of one task's, before its stack has been looked up.
 pub(super) struct Hang {

@@ -25,6 +25,7 @@ mod dump;
 mod finding;
 mod hang;
 mod recording;
+mod save;
 mod story;
 mod viewer;
 mod watchdog;
@@ -184,7 +185,6 @@ pub fn state(future: &'static str, states: &'static [&'static str], now: usize) 
 
 /// Wraps the poll of one half of a join or race, 0 or 1, so that the futures in each are told apart.
 #[inline(always)]
-#[allow(dead_code)]
 pub(crate) fn branch<T>(index: u8, poll: impl FnOnce() -> T) -> T {
     let outer = with_poll(|current| {
         let inner = current.branch.half(index);

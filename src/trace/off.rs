@@ -21,7 +21,6 @@ pub fn state(_future: &'static str, _states: &'static [&'static str], _now: usiz
 
 /// Wraps the poll of one half of a join or race.
 #[inline(always)]
-#[allow(dead_code)]
 pub(crate) fn branch<T>(_index: u8, poll: impl FnOnce() -> T) -> T {
     poll()
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::Trace;
+use super::recording::Trace;
 use crate::probe::Origin;
 use crate::probe::event::{Brief, Cause, Effect, End, Event, Kind, Outcome, Step, Task, Wait};
 

@@ -9,11 +9,12 @@ use std::thread;
 use std::time::Duration;
 
 use super::chain::Resolver;
+use super::dump::Dump;
 use super::hang::{self, Hang, Sign};
-use super::{Dump, Warning};
 use crate::probe::live::Live;
 use crate::probe::recorder::Recorder;
 use crate::probe::stack::Stack;
+use crate::probe::warning::Warning;
 use crate::task::Site;
 
 /// The most of its warnings that a trace keeps.

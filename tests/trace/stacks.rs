@@ -144,3 +144,20 @@ fn the_time_to_take_stacks_is_not_charged_to_the_poll() {
     }));
     assert_eq!(*raised.lock().unwrap(), []);
 }
+
+#[test]
+fn the_halves_of_a_join_report_their_states_apart() {
+    let runtime = with_stacks();
+    let lamp = |now| async move {
+        unpolled::trace::state("Lamp", &["Off", "On", "Broken"], now);
+        time::sleep(HOUR).await;
+    };
+    runtime.spawn(unpolled::future::join(
+        lamp(0),
+        unpolled::future::join(lamp(1), lamp(0)),
+    ));
+    assert_in_order(
+        &dump(&runtime),
+        &["a: Lamp::Off", "b.a: Lamp::On", "b.b: Lamp::Off"],
+    );
+}

@@ -133,6 +133,12 @@ fn an_update_notes_the_rows_that_it_changed() {
 }
 
 #[test]
+fn the_inner_futures_start_out_unpolled_too() {
+    let run = trace(&["SELECT 1"]).with_status(0);
+    run.tells(1, &[" Login::Unpolled", " Query::Unpolled"]);
+}
+
+#[test]
 fn a_wrong_call_is_refused_before_any_query() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();

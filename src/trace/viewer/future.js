@@ -1,16 +1,20 @@
 // The panel on one task's future: its notes, its enums, and the `.await`s at which it waits.
 
 function showEnum(index, report, hasFailed) {
-  const { name, states } = enums[index];
+  const { branch, name, states } = enums[index];
   const mood = !report ? " idle" : report.state < states.length - 1 ? "" : hasFailed ? " failed" : " done";
   const variants = states.map((state, number) => element("div", `variant${number === report?.state ? " lit" : ""}`, `${state},`));
-  return element("div", `enum${mood}`, element("div", "", "enum ", element("b", "", name), " {"), ...variants, "}");
+  return element("div", `enum${mood}`, element("div", "", `${branch}enum `, element("b", "", name), " {"), ...variants, "}");
 }
 
 /** The line of an `.await` and `context` lines on each side, as far as the page holds them. */
 function showSource({ file, line }, context) {
   const source = awaits.sources[file] ?? {};
-  const numbers = Array.from({ length: 2 * context + 1 }, (_, offset) => line - context + offset).filter(number => number in source);
+  // An `.await` on a line of its own says little without the lines that lead up to it.
+  let first = line;
+  while (/^\s*[.)}]/.test(source[first]) && first - 1 in source) first--;
+  first = Math.min(first, line - context);
+  const numbers = Array.from({ length: line + context + 1 - first }, (_, offset) => first + offset).filter(number => number in source);
   const indent = Math.min(...numbers.map(number => source[number].search(/\S/)).filter(column => column >= 0));
   return numbers.map(number => element("div", `source${number === line ? " here" : ""}`,
     element("span", "number", `${number}`), element("span", "text", source[number].slice(indent))));

@@ -11,9 +11,9 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use self::awaits::Awaits;
-use super::Trace;
+use super::recording::Trace;
 use crate::probe::Origin;
-use crate::probe::event::{Cause, Effect, End, Event, Kind, Outcome, Step, Wait};
+use crate::probe::event::{Branch, Cause, Effect, End, Event, Kind, Outcome, Step, Wait};
 use crate::task::Site;
 
 const SCRIPTS: [&str; 5] = [
@@ -62,7 +62,7 @@ fn data(trace: &Trace) -> Value {
     let threads = trace.threads.iter();
     let threads = threads.map(|thread| json!({"name": thread.name, "worker": thread.worker}));
     let enums = tables.enums.iter();
-    let enums = enums.map(|(name, states)| json!({"name": name, "states": states}));
+    let enums = enums.map(|(branch, name, states)| json!({"branch": branch.to_string(), "name": name, "states": states}));
     let mut data = json!({
         "single": trace.is_single_threaded,
         "lost": trace.lost,
@@ -77,7 +77,7 @@ fn data(trace: &Trace) -> Value {
 
 struct Tables {
     tasks: HashMap<u64, usize>,
-    enums: Vec<(String, &'static [&'static str])>,
+    enums: Vec<(Branch, &'static str, &'static [&'static str])>,
     awaits: Awaits,
 }
 
@@ -152,10 +152,7 @@ impl Tables {
             Step::Stolen { victim } => json!({"kind": "steal", "victim": victim}),
             Step::Registered { socket } => json!({"kind": "register", "socket": socket}),
             Step::State(machine) => {
-                let shape = (
-                    format!("{}{}", machine.branch, machine.future),
-                    machine.states,
-                );
+                let shape = (machine.branch, machine.future, machine.states);
                 let index = self.enums.iter().position(|known| *known == shape);
                 let index = index.unwrap_or_else(|| {
                     self.enums.push(shape);

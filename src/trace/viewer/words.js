@@ -81,7 +81,8 @@ function describePoll({ task, thread, number, arrow }) {
 }
 
 function describeState({ task, enum: index, state, from }) {
-  const { name, states } = enums[index];
+  const { branch, name: bare, states } = enums[index];
+  const name = branch + bare;
   const now = code(`${name}::${states[state]}`);
   if (from === undefined || state === 0) {
     return [words`In ${task}, a future starts out as ${now}.`,
