@@ -10,7 +10,8 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use contenders::echo::{self, Echo};
-use contenders::{Runtime, Smol, Spawner, median, workloads};
+use contenders::smol::StaticSmol as Smol;
+use contenders::{Runtime, Spawner, median, workloads};
 
 /// Makes this process measure one load, as `RUNTIME KIND COUNT`: freed memory would hide the next.
 const LOAD: &str = "UNPOLLED_BENCH_LOAD";

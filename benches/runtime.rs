@@ -2,13 +2,14 @@
 //!
 //! criterion finishes one contender before it starts the next, so a machine whose speed drifts skews
 //! the comparison. With `UNPOLLED_RATIOS` set, the contenders take turns instead, and the result is
-//! a table of ratios. Its value filters the cases by name.
+//! a table of ratios. Its value filters the cases by name or group.
 
 mod contenders;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use contenders::cases::{CASES, Work, samplers};
+use contenders::cases::{CASES, CONTENDERS, Work, samplers};
 use contenders::{echo, median};
 use criterion::{Criterion, SamplingMode, Throughput};
 
@@ -33,19 +34,19 @@ fn under_criterion() {
 }
 
 /// Where a runtime's memory and sockets happen to lie moves its figures by several percent for as
-/// long as it lives, so each case sets all three up afresh this many times.
-const SET_UPS: usize = 15;
+/// long as it lives, so each case sets all up afresh this many times, or `UNPOLLED_SET_UPS`.
+const SET_UPS: usize = 9;
 
-/// The nanoseconds per operation of each contender, in a few rounds on one set-up.
-fn rounds(threads: usize, work: Work, count: u64) -> [[f64; 3]; 3] {
-    const SAMPLE: Duration = Duration::from_millis(20);
+/// The nanoseconds per operation of each contender, in one round for each to go first.
+fn rounds(threads: usize, work: Work, count: u64) -> [[f64; CONTENDERS]; CONTENDERS] {
+    const SAMPLE: Duration = Duration::from_millis(12);
     let mut warm = samplers(threads, work, count).map(|(_, mut sample)| {
         sample(1);
         (SAMPLE.div_duration_f64(sample(1)).ceil() as u64, sample)
     });
     std::array::from_fn(|first| {
-        let mut round = [0.0; 3];
-        for contender in (first..first + 3).map(|turn| turn % 3) {
+        let mut round = [0.0; CONTENDERS];
+        for contender in (first..first + CONTENDERS).map(|turn| turn % CONTENDERS) {
             let (iterations, sample) = &mut warm[contender];
             round[contender] = sample(*iterations).as_nanos() as f64 / (*iterations * count) as f64;
         }
@@ -53,42 +54,40 @@ fn rounds(threads: usize, work: Work, count: u64) -> [[f64; 3]; 3] {
     })
 }
 
+/// Prints the case's row, and gives the fastest peer's time divided by ours.
+fn compare(name: &str, threads: usize, work: Work, count: u64) -> f64 {
+    let set_ups = std::env::var("UNPOLLED_SET_UPS").map_or(SET_UPS, |n| n.parse().unwrap());
+    let rounds = Vec::from_iter((0..set_ups).flat_map(|_| rounds(threads, work, count)));
+    let middle = |of: &dyn Fn(&[f64; CONTENDERS]) -> f64| median(rounds.iter().map(of).collect());
+    let times = (0..CONTENDERS).map(|n| format!("{:.0}", middle(&|round| round[n])));
+    let ratios = (1..CONTENDERS).map(|n| middle(&|round| round[n] / round[0]));
+    let ratio = ratios.fold(f64::INFINITY, f64::min);
+    let times = Vec::from_iter(times).join(" | ");
+    println!("| {name} | {threads} | {times} | {ratio:.2} |");
+    ratio
+}
+
 fn taking_turns(filter: &str) {
-    println!(
-        "| ns per operation | threads | unpolled | tokio | smol | tokio ÷ unpolled | smol ÷ unpolled |"
-    );
+    println!("| ns per operation | threads | unpolled | tokio | smol | smol static | ratio |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
-    let mut logarithms = Vec::new();
+    let mut groups = BTreeMap::<String, Vec<f64>>::new();
     for threads in [1, 2] {
         for (name, work, count) in CASES {
-            if !filter
-                .split(',')
-                .any(|part| format!("{name} on {threads}").contains(part))
-            {
-                continue;
-            }
-            let rounds: Vec<[f64; 3]> = (0..SET_UPS)
-                .flat_map(|_| rounds(threads, work, count))
-                .collect();
-            let [ours, tokio, smol] =
-                [0, 1, 2].map(|n| median(rounds.iter().map(|round| round[n]).collect()));
-            let [to_tokio, to_smol] =
-                [1, 2].map(|n| median(rounds.iter().map(|round| round[n] / round[0]).collect()));
-            println!(
-                "| {name} | {threads} | {ours:.0} | {tokio:.0} | {smol:.0} | {to_tokio:.2} | {to_smol:.2} |"
-            );
-            if !matches!(work, Work::Blocking | Work::Tcp { .. }) {
-                logarithms.push(to_tokio.min(to_smol).ln());
+            let label = format!("{}: {name} on {threads}", work.group());
+            if filter.split(',').any(|part| label.contains(part)) {
+                let ratio = compare(name, threads, work, count);
+                for group in ["all".to_owned(), format!("{} on {threads}", work.group())] {
+                    groups.entry(group).or_default().push(ratio);
+                }
             }
         }
     }
-    if logarithms.is_empty() {
-        return;
+    println!("\n| group | geometric mean | worst |\n|---|--:|--:|");
+    for (group, ratios) in groups {
+        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let worst = ratios.into_iter().fold(f64::INFINITY, f64::min);
+        println!("| {group} | {mean:.2} | {worst:.2} |");
     }
-    let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
-    println!(
-        "\nAgainst the faster peer, the geometric mean of spawn, yield, ping-pong and timers: {mean:.2}"
-    );
 }
 
 fn main() {

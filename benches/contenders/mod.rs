@@ -4,10 +4,11 @@
 
 pub mod cases;
 pub mod echo;
+pub mod programs;
+pub mod smol;
 pub mod workloads;
 
 use std::net::SocketAddr;
-use std::thread;
 use std::time::Duration;
 
 use futures_lite::{AsyncRead, AsyncWrite};
@@ -50,7 +51,14 @@ pub trait Spawner: Clone + Send + Sync + 'static {
     ) -> impl Future<Output = u64> + Send;
     fn yield_now() -> impl Future<Output = ()> + Send;
     fn sleep(duration: Duration) -> impl Future + Send;
+    /// Running out is a failed benchmark.
+    fn timeout<F: Future + Send>(
+        duration: Duration,
+        future: F,
+    ) -> impl Future<Output = F::Output> + Send;
     fn connect(address: SocketAddr) -> impl Future<Output = impl Stream> + Send;
+    /// Takes over a stream that is non-blocking already.
+    fn adopt(stream: std::net::TcpStream) -> impl Stream;
 }
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
@@ -155,6 +163,14 @@ impl Spawner for unpolled::Handle {
         unpolled::time::sleep(duration)
     }
 
+    async fn timeout<F: Future + Send>(duration: Duration, future: F) -> F::Output {
+        unpolled::time::timeout(duration, future).await.unwrap()
+    }
+
+    fn adopt(stream: std::net::TcpStream) -> impl Stream {
+        unpolled::net::TcpStream::from_std(stream).unwrap()
+    }
+
     async fn connect(address: SocketAddr) -> impl Stream {
         let stream = unpolled::net::TcpStream::connect(address).await.unwrap();
         stream.set_nodelay(true).unwrap();
@@ -169,104 +185,18 @@ impl Spawner for tokio::runtime::Handle {
         tokio::time::sleep(duration)
     }
 
+    async fn timeout<F: Future + Send>(duration: Duration, future: F) -> F::Output {
+        tokio::time::timeout(duration, future).await.unwrap()
+    }
+
+    fn adopt(stream: std::net::TcpStream) -> impl Stream {
+        tokio::net::TcpStream::from_std(stream).unwrap().compat()
+    }
+
     async fn connect(address: SocketAddr) -> impl Stream {
         let stream = tokio::net::TcpStream::connect(address).await.unwrap();
         stream.set_nodelay(true).unwrap();
         stream.compat()
-    }
-}
-
-/// smol's parts: `async-executor` run under `async-io`.
-pub struct Smol {
-    executor: &'static async_executor::Executor<'static>,
-    workers: Vec<thread::JoinHandle<()>>,
-    stop: async_channel::Sender<()>,
-}
-
-impl Runtime for Smol {
-    const NAME: &str = "smol";
-    type Spawner = &'static async_executor::Executor<'static>;
-
-    fn new(threads: usize) -> Self {
-        // Leaked, as smol's own global executor is, so that a task reaches it for free.
-        let executor = &*Box::leak(Box::new(async_executor::Executor::new()));
-        let (stop, stopped) = async_channel::bounded(1);
-        let start = |_| {
-            let stopped = stopped.clone();
-            thread::spawn(move || _ = async_io::block_on(executor.run(stopped.recv())))
-        };
-        let workers = (0..if threads == 1 { 0 } else { threads })
-            .map(start)
-            .collect();
-        Self {
-            executor,
-            workers,
-            stop,
-        }
-    }
-
-    fn spawner(&self) -> Self::Spawner {
-        self.executor
-    }
-
-    fn block_on<F: Future>(&self, future: F) -> F::Output {
-        match self.workers.is_empty() {
-            true => async_io::block_on(self.executor.run(future)),
-            false => futures_lite::future::block_on(future),
-        }
-    }
-}
-
-impl Drop for Smol {
-    fn drop(&mut self) {
-        self.stop.close();
-        self.workers
-            .drain(..)
-            .for_each(|worker| worker.join().unwrap());
-    }
-}
-
-impl Spawner for &'static async_executor::Executor<'static> {
-    type Join<T: Send + 'static> = async_executor::Task<T>;
-
-    fn spawn<F>(&self, future: F) -> Self::Join<F::Output>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        async_executor::Executor::spawn(self, future)
-    }
-
-    fn spawn_from_outside<F>(&self, future: F) -> Self::Join<F::Output>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        async_executor::Executor::spawn(self, future)
-    }
-
-    fn detach<T: Send + 'static>(join: Self::Join<T>) {
-        join.detach();
-    }
-
-    fn spawn_blocking(
-        job: impl FnOnce() -> u64 + Send + 'static,
-    ) -> impl Future<Output = u64> + Send {
-        blocking::unblock(job)
-    }
-
-    fn yield_now() -> impl Future<Output = ()> + Send {
-        futures_lite::future::yield_now()
-    }
-
-    fn sleep(duration: Duration) -> impl Future + Send {
-        async_io::Timer::after(duration)
-    }
-
-    async fn connect(address: SocketAddr) -> impl Stream {
-        let stream = async_io::Async::<std::net::TcpStream>::connect(address)
-            .await
-            .unwrap();
-        stream.get_ref().set_nodelay(true).unwrap();
-        stream
     }
 }
 

@@ -1,4 +1,4 @@
-//! The work that is timed. Each does `count` operations and checks their result.
+//! The runtime's operations, one kind at a time. Each does `count` operations and checks their result.
 
 use std::future::poll_fn;
 use std::hint::black_box;
@@ -10,11 +10,11 @@ use futures_lite::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Spawner, Stream};
 
-fn sum_below(count: u64) -> u64 {
+pub fn sum_below(count: u64) -> u64 {
     count * (count - 1) / 2
 }
 
-async fn total(tasks: Vec<impl Future<Output = u64>>) -> u64 {
+pub async fn total(tasks: Vec<impl Future<Output = u64>>) -> u64 {
     let mut total = 0;
     for task in tasks {
         total += task.await;
@@ -146,20 +146,31 @@ pub async fn blocking_round_trips<S: Spawner>(count: u64) {
 
 /// Sends 64 bytes and reads them back, `each` times on every stream at once.
 pub async fn requests<S: Spawner, T: Stream>(spawner: &S, streams: Vec<T>, each: u64) -> Vec<T> {
-    let client = |mut stream: T| {
-        spawner.spawn(async move {
-            let mut reply = [0; 256];
-            for n in 0..each {
-                let request = [n as u8; 64];
-                stream.write_all(&request).await.unwrap();
-                let length = stream.read(&mut reply).await.unwrap();
-                assert_eq!(reply[..length], request);
-            }
-            stream
-        })
+    let client = |mut stream| async move {
+        for n in 0..each {
+            request(&mut stream, n).await;
+        }
+        stream
     };
+    on_each(spawner, streams, client).await
+}
+
+pub async fn request(stream: &mut impl Stream, n: u64) {
+    let (request, mut reply) = ([n as u8; 64], [0; 256]);
+    stream.write_all(&request).await.unwrap();
+    let length = stream.read(&mut reply).await.unwrap();
+    assert_eq!(reply[..length], request);
+}
+
+/// Runs a task on each stream, which gives the stream back.
+pub async fn on_each<S: Spawner, T: Stream, F: Future<Output = T> + Send + 'static>(
+    spawner: &S,
+    streams: Vec<T>,
+    client: impl Fn(T) -> F,
+) -> Vec<T> {
+    let tasks = Vec::from_iter(streams.into_iter().map(|s| spawner.spawn(client(s))));
     let mut returned = Vec::new();
-    for task in streams.into_iter().map(client).collect::<Vec<_>>() {
+    for task in tasks {
         returned.push(task.await);
     }
     returned
