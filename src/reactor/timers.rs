@@ -21,11 +21,11 @@ pub(crate) type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
 
 /// Names one timer, and sorts it with one comparison. From the top: 64 bits of its deadline in
 /// nanoseconds, 32 of a serial number that keeps equal deadlines in order, and 32 of its slot.
-type Key = u128;
+pub(crate) type Key = u128;
 
 /// The timers of one thread.
 pub(crate) struct Timers {
-    pub(super) queue: Mutex<Queue>,
+    pub(crate) queue: Mutex<Queue>,
     pub(crate) clock: Option<Clock>,
     pub(crate) reactor: Arc<Reactor>,
     /// What deadlines are counted from.
@@ -33,8 +33,8 @@ pub(crate) struct Timers {
 }
 
 #[derive(Default)]
-pub(super) struct Queue {
-    heap: BinaryHeap<Reverse<Key>>,
+pub(crate) struct Queue {
+    pub(crate) heap: BinaryHeap<Reverse<Key>>,
     /// The timers that have neither fired nor been cancelled.
     pub(super) waiting: Slab<(Key, Waker)>,
     serial: u32,
@@ -110,21 +110,21 @@ impl Timers {
         u64::try_from((instant - self.epoch).as_nanos()).unwrap_or(u64::MAX)
     }
 
-    fn deadline(&self, key: Key) -> Instant {
+    pub(crate) fn deadline(&self, key: Key) -> Instant {
         self.epoch + Duration::from_nanos((key >> 64) as u64)
     }
 }
 
 impl Queue {
     /// The earliest timer that is not stale.
-    fn first(&mut self) -> Option<Key> {
+    pub(crate) fn first(&mut self) -> Option<Key> {
         while waker(&mut self.waiting, self.heap.peek()?.0).is_none() {
             self.heap.pop();
         }
         self.heap.peek().map(|first| first.0)
     }
 
-    fn take(&mut self, key: Key) -> Option<Waker> {
+    pub(crate) fn take(&mut self, key: Key) -> Option<Waker> {
         waker(&mut self.waiting, key)?;
         let (_, taken) = self.waiting.remove(key as u32 as usize);
         if self.heap.len() > STALE_ALLOWANCE + 8 * self.waiting.entries.len() {

@@ -8,7 +8,7 @@ use std::{fmt, io};
 use pin_project_lite::pin_project;
 
 use super::deadline::sleep_until;
-use super::sleep::{Sleep, sleep};
+use super::sleep::{Sleep, Stage, sleep};
 
 /// Gives the future's output, or [`Elapsed`] if `duration` passes first. Awaiting it then drops the
 /// future, which is how futures are cancelled.
@@ -51,6 +51,8 @@ impl<F: Future> Future for Timeout<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         if let Poll::Ready(output) = this.future.poll(cx) {
+            // This future may stay in scope, and its timer must not wake the task for nothing.
+            *this.sleep = Sleep::new(this.sleep.deadline, Stage::Unregistered);
             return Poll::Ready(Ok(output));
         }
         // Outside the budget: a future that is always ready spends all of it, in every poll.
