@@ -1,11 +1,13 @@
 //! The trace points without the feature `trace`. Each compiles to nothing, so a reader can pass
 //! over every `probe::` and `tracer.` in the runtime.
 
+mod off_optional;
 mod points;
 
 use std::task::{Poll, Waker};
 
 use crate::task::Site;
+pub(crate) use off_optional::may_lapse;
 pub(crate) use points::{Origin, Reason};
 
 /// One runtime's recorder.
@@ -18,31 +20,14 @@ impl Tracer {
     }
 
     /// Has `start` spawn the future, in a wrapper that records its polls and wakes.
-    pub(crate) fn spawn<F, H>(
-        &self,
-        future: F,
-        _: Site,
-        _: Origin,
-        start: impl FnOnce(F) -> H,
-    ) -> H {
-        start(future)
-    }
-
-    /// Wraps the future given to `block_on` likewise.
-    pub(crate) fn root<F>(&self, future: F, _: Site) -> F {
-        future
+    pub(crate) fn spawn<F, H>(&self, task: F, _: Site, _: Origin, start: impl FnOnce(F) -> H) -> H {
+        start(task)
     }
 
     /// Wraps this thread's sleep, which is in the poller or else on a condition variable.
     pub(crate) fn park<R>(&self, _in_poller: bool, sleep: impl FnOnce() -> R) -> R {
         sleep()
     }
-
-    /// This thread is about to run as the worker with this index.
-    pub(crate) fn worker_started(&self, _index: usize) {}
-
-    /// The runtime has begun to shut down.
-    pub(crate) fn shut_down(&self) {}
 }
 
 /// Follows one timer, to notice a future that is not polled after it fires.
@@ -51,11 +36,6 @@ pub(crate) struct TimerWatch {}
 
 impl TimerWatch {
     pub(crate) fn polled(&mut self, _deadline: std::time::Instant, _: Poll<()>) {}
-}
-
-/// Wraps a poll of a timer that may rightly be left alone after it fires.
-pub(crate) fn may_lapse<R>(poll: impl FnOnce() -> R) -> R {
-    poll()
 }
 
 /// Clones a waker, for the reactor to store.

@@ -139,6 +139,8 @@ impl Resolver {
                 kind.unwrap_or(name).replace('_', " ")
             });
         }
+        // Code that the optimiser has merged has the line 0.
+        let line = line.filter(|(_, number)| *number > 0);
         let line = line.map(|(path, number)| Line {
             path: path.clone(),
             file: one_line(&within_workspace(path, site).display(), 400),
@@ -156,7 +158,7 @@ fn look_up(address: usize) -> Vec<Symbol> {
         let name = symbol.name().map(|name| format!("{name:#}"));
         let line = symbol
             .filename()
-            .zip(symbol.lineno().filter(|&line| line > 0));
+            .map(|path| (path, symbol.lineno().unwrap_or(0)));
         symbols.push(Symbol {
             name: name.unwrap_or_default(),
             line: line.map(|(path, line)| (path.to_owned(), line as usize)),

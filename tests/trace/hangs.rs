@@ -126,6 +126,11 @@ fn programs_that_only_look_stuck_raise_no_warning() {
         thread::spawn(|| drop(sleep)).join().unwrap();
         time::sleep(long).await;
     };
+    let timeout_that_has_resolved = async move {
+        let mut limited = std::pin::pin!(time::timeout(Duration::from_millis(20), yield_now()));
+        limited.as_mut().await.unwrap();
+        time::sleep(long).await;
+    };
     let halves_that_wake_each_other = async move {
         let (sender, receiver) = async_channel::bounded(1);
         let produce = async move { while sender.send(()).await.is_ok() {} };
@@ -137,6 +142,7 @@ fn programs_that_only_look_stuck_raise_no_warning() {
         scope.spawn(|| assert_healthy("interval", 0, unticked_interval));
         scope.spawn(|| assert_healthy("unordered", 2, timers_with_wakers_of_their_own));
         scope.spawn(|| assert_healthy("dropped", 0, timer_dropped_by_another_thread));
+        scope.spawn(|| assert_healthy("timeout", 0, timeout_that_has_resolved));
         scope.spawn(|| assert_healthy("halves", 0, halves_that_wake_each_other));
     });
 }

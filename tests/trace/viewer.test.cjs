@@ -215,6 +215,10 @@ onPage("tea", "an async fn is seen to move from one await to the next, with its 
   assert.match(await page.textContent("#futures"), /boil tests.trace.pages.rs:\d+.*<b>Markup<\/b>.*awaited by make_tea/);
 });
 
+onPage("lineless", "a build without line tables says how to get them", async page => {
+  assert.match(await page.textContent("#futures"), /debug = "line-tables-only"/);
+});
+
 onPage("unruly", "markup in names, notes and states is shown as text", async page => {
   const seen = await walk(page);
   assert.ok(seen.every(({ sentence }) => sentence.includes("</script><img src=x>")));
