@@ -1,5 +1,6 @@
 //! The TDS client beside tiberius on tokio, each on one thread, against one demo server in another
 //! process. The server keeps its encoded replies, so after the first round it only writes bytes.
+//! With the feature `tokio`, ours runs there too. Bulk loads go to a stream in memory.
 //!
 //! criterion finishes one contender before it starts the next, so a machine whose speed drifts skews
 //! the comparison. With `UNPOLLED_RATIOS` set, the contenders take turns instead, and the result is
@@ -7,6 +8,11 @@
 
 #[path = "tds/drivers.rs"]
 mod drivers;
+#[path = "tds/loading.rs"]
+mod loading;
+#[allow(dead_code, reason = "shared with the tests")]
+#[path = "../tests/tds/tokens.rs"]
+mod tokens;
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
@@ -14,7 +20,8 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 use criterion::{Criterion, SamplingMode, Throughput};
-use drivers::{Driver, Job, Ours, Tiberius};
+use drivers::{Driver, Job, Ours, OursOnTokio, Tiberius};
+use loading::Shape;
 
 const ROLE: &str = "UNPOLLED_BENCH_SERVER";
 const PEOPLE: &str = "p.BusinessEntityID, p.FirstName, p.LastName FROM Person.Person p";
@@ -22,8 +29,16 @@ const PEOPLE: &str = "p.BusinessEntityID, p.FirstName, p.LastName FROM Person.Pe
 struct Case {
     name: &'static str,
     job: Job,
+    kind: Kind,
     /// Whether it is timed by the client's CPU, and not by the clock.
     by_cpu: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Read,
+    ReadOnTokio,
+    Load(Shape),
 }
 
 fn cases() -> Vec<Case> {
@@ -38,6 +53,7 @@ fn cases() -> Vec<Case> {
         Case {
             name,
             job,
+            kind: Kind::Read,
             by_cpu: false,
         }
     };
@@ -58,10 +74,17 @@ fn cases() -> Vec<Case> {
         Case {
             name,
             job,
+            kind: Kind::Read,
             by_cpu: true,
         }
     };
-    vec![
+    let load = |name, shape| Case {
+        kind: Kind::Load(shape),
+        ..once(name, String::new(), loading::ROWS)
+    };
+    let mut cases = vec![
+        load("loading a million rows", Shape::People),
+        load("loading a million rows of six types", Shape::Mixed),
         once(
             "a million rows",
             format!("SELECT TOP 1000000 {PEOPLE} CROSS JOIN GENERATE_SERIES(1, 51)"),
@@ -81,16 +104,36 @@ fn cases() -> Vec<Case> {
             Some(7),
             1,
         ),
-    ]
+    ];
+    if cfg!(feature = "tokio") {
+        let names = [
+            "on tokio, CPU for ten rows",
+            "on tokio, CPU for one row by key",
+        ];
+        let small = cases.iter().filter(|case| case.by_cpu);
+        let on_tokio = small.zip(names).map(|(case, name)| Case {
+            name,
+            job: case.job.clone(),
+            kind: Kind::ReadOnTokio,
+            by_cpu: true,
+        });
+        cases.extend(on_tokio.collect::<Vec<_>>());
+    }
+    cases
 }
 
 impl Case {
-    /// Connects both drivers, and checks that they read the same.
+    /// Connects both drivers, and checks that they read the same, or send as much.
     fn drivers(&self, server: &str) -> [Box<dyn Driver>; 2] {
-        let mut drivers: [Box<dyn Driver>; 2] = [
-            Box::new(Ours::connect(server, &self.job)),
-            Box::new(Tiberius::connect(server, &self.job)),
-        ];
+        let tiberius = || Box::new(Tiberius::connect(server, &self.job));
+        let mut drivers: [Box<dyn Driver>; 2] = match self.kind {
+            Kind::Read => [Box::new(Ours::connect(server, &self.job)), tiberius()],
+            Kind::ReadOnTokio => [
+                Box::new(OursOnTokio::connect(server, &self.job)),
+                tiberius(),
+            ],
+            Kind::Load(shape) => loading::drivers(shape),
+        };
         assert_eq!(drivers[0].run(), drivers[1].run());
         drivers
     }

@@ -26,6 +26,12 @@ pub trait Driver {
     fn run(&mut self) -> u64;
 }
 
+impl<F: FnMut() -> u64> Driver for F {
+    fn run(&mut self) -> u64 {
+        self()
+    }
+}
+
 fn checksum(id: i32, first: String, last: String) -> u64 {
     id as u64 + (black_box(first).len() + black_box(last).len()) as u64
 }
@@ -64,6 +70,7 @@ macro_rules! driver {
 }
 
 driver!(Ours, unpolled::spawn);
+driver!(OursOnTokio, tokio::spawn);
 driver!(Tiberius, tokio::spawn);
 
 pub struct Ours {
@@ -99,6 +106,33 @@ impl Ours {
     }
 }
 
+pub struct OursOnTokio {
+    clients: Vec<tds::Client>,
+    runtime: tokio::runtime::Runtime,
+    job: Arc<Job>,
+}
+
+impl OursOnTokio {
+    pub fn connect(server: &str, job: &Job) -> Self {
+        let (runtime, config) = (tokio_runtime(), server.parse().unwrap());
+        let connect = |_| runtime.block_on(tds::Client::connect(&config)).unwrap();
+        Self {
+            clients: (0..job.connections).map(connect).collect(),
+            runtime,
+            job: Arc::new(job.clone()),
+        }
+    }
+
+    fn query(client: &mut tds::Client, job: &Job) -> impl Future<Output = Result<u64, tds::Error>> {
+        Ours::query(client, job)
+    }
+}
+
+fn tokio_runtime() -> tokio::runtime::Runtime {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.enable_all().build().unwrap()
+}
+
 type TiberiusClient = tiberius::Client<Compat<tokio::net::TcpStream>>;
 
 pub struct Tiberius {
@@ -109,10 +143,7 @@ pub struct Tiberius {
 
 impl Tiberius {
     pub fn connect(server: &str, job: &Job) -> Self {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap();
+        let runtime = tokio_runtime();
         let mut config = tiberius::Config::from_ado_string(server).unwrap();
         config.encryption(tiberius::EncryptionLevel::NotSupported);
         // As ours: packets of the same size, and no timer for each query.

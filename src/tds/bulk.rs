@@ -11,7 +11,7 @@ use super::{
     Client, Error, ErrorKind, ToSql,
     connection::{Connection, Turn},
     protocol::{
-        Request,
+        Request, Undo,
         bulk::{DONE, Destination, Layout},
     },
     transport::Polled,
@@ -19,6 +19,12 @@ use super::{
 
 /// Rows are sent when this many bytes of them have gathered.
 const BUFFER_SIZE: usize = 64 * 1024;
+
+/// Babelfish keeps the first rows of a load that fails or is dropped, so there each load gets a
+/// savepoint. These nest within a transaction of the caller's, and need none.
+const ENCLOSE: &str = "BEGIN TRAN; SAVE TRAN unpolled_load";
+const KEEP: &str = "COMMIT";
+const DISCARD: &str = "IF @@TRANCOUNT > 0 BEGIN ROLLBACK TRAN unpolled_load; COMMIT END";
 
 /// What the server does during a bulk load. By default it behaves as for an `INSERT`, which is not
 /// the default of `bcp` and other drivers.
@@ -126,11 +132,16 @@ impl Client {
     ) -> Result<BulkLoad<'_>, Error> {
         if columns.is_empty() {
             return Err(Error::new(ErrorKind::Usage, "a bulk load needs a column"));
+        } else if self.connection.misreads_loads {
+            let text =
+                "Babelfish misreads a bulk load after one that did not finish; connect again";
+            return Err(Error::new(ErrorKind::Usage, text));
         }
         let destination = Destination::new(table)?;
         let reply = self.query(&destination.describe(columns), &[]).await?;
         let reply = reply.collect().await?;
-        let database = self.connection.session.collation();
+        let dialect = self.connection.session.dialect();
+        let database = dialect.collation;
         let layout = match reply.result_sets() {
             [set] if set.columns().len() == columns.len() => Layout::new(set.columns(), database)?,
             _ => return Err(Error::protocol("it does not describe the table's columns")),
@@ -152,6 +163,7 @@ impl Client {
             buffer,
             offered: 0,
             has_rows: false,
+            is_enclosed: false,
         })
     }
 }
@@ -171,6 +183,7 @@ pub struct BulkLoad<'a> {
     /// How many rows `send` has been given, good or bad.
     offered: u64,
     has_rows: bool,
+    is_enclosed: bool,
 }
 
 /// ```text
@@ -217,7 +230,13 @@ impl BulkLoad<'_> {
         self.buffer.extend(DONE);
         self.turn.session.end_rows(&self.buffer);
         poll_fn(|cx| self.turn.poll_finish(cx)).await?;
-        Ok(self.turn.session.summary().last_count)
+        let count = self.turn.session.summary().last_count;
+        if mem::take(&mut self.is_enclosed) {
+            self.turn.misreads_loads = false;
+            self.turn.undo(Undo::Sql(KEEP));
+            poll_fn(|cx| self.turn.poll_settle(cx)).await?;
+        }
+        Ok(count)
     }
 
     #[inline]
@@ -243,13 +262,18 @@ impl BulkLoad<'_> {
         loop {
             self.state = match &mut self.state {
                 State::Gathering(statement) => {
-                    self.turn
-                        .start(Request::announce_rows(&mem::take(statement)))?;
+                    if self.turn.session.dialect().is_babelfish && !self.is_enclosed {
+                        self.is_enclosed = true;
+                        self.turn.undo(Undo::Sql(ENCLOSE));
+                    }
+                    ready!(self.turn.poll_settle(cx))?;
+                    self.turn.start(Request::announce_rows(statement))?;
                     State::Announcing
                 }
                 State::Announcing => {
                     ready!(self.turn.poll_finish(cx))?;
                     self.turn.session.start_rows();
+                    self.turn.misreads_loads = self.is_enclosed;
                     State::Streaming
                 }
                 State::Streaming => {
@@ -265,6 +289,14 @@ impl BulkLoad<'_> {
                     return Poll::Ready(Err(Error::new(ErrorKind::Usage, text)));
                 }
             };
+        }
+    }
+}
+
+impl Drop for BulkLoad<'_> {
+    fn drop(&mut self) {
+        if self.is_enclosed {
+            self.turn.undo(Undo::Sql(DISCARD));
         }
     }
 }

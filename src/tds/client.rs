@@ -93,7 +93,7 @@ impl Client {
     /// If the reply is nothing but errors, this fails with them. Otherwise errors come from
     /// reading the rows: use [`execute`](Self::execute) if you want none.
     pub fn query(&mut self, sql: &str, parameters: &[&dyn ToSql]) -> Query<'_> {
-        let request = Request::statement(sql, parameters, self.connection.session.collation());
+        let request = Request::statement(sql, parameters, self.connection.session.dialect());
         Query(Querying::new(&mut *self.connection, request))
     }
 
@@ -104,7 +104,7 @@ impl Client {
     /// matches nothing can give 1. For its own count, follow it with `SELECT @@ROWCOUNT`, or read
     /// each [`Item::Done`](super::Item::Done).
     pub fn execute(&mut self, sql: &str, parameters: &[&dyn ToSql]) -> Execute<'_> {
-        let request = Request::statement(sql, parameters, self.connection.session.collation());
+        let request = Request::statement(sql, parameters, self.connection.session.dialect());
         Execute::new(&mut self.connection, request)
     }
 
@@ -120,7 +120,7 @@ impl Client {
     /// # Ok(()) }
     /// ```
     pub fn call(&mut self, procedure: &str, arguments: &[Argument<'_>]) -> Query<'_> {
-        let request = Request::call(procedure, arguments, self.connection.session.collation());
+        let request = Request::call(procedure, arguments, self.connection.session.dialect());
         Query(Querying::new(&mut *self.connection, request))
     }
 

@@ -19,6 +19,8 @@ pub(crate) struct Connection {
     pub config: Config,
     /// Whether a [`Transaction`](super::Transaction) counts on one being open.
     pub expects_transaction: bool,
+    /// Whether Babelfish has failed or abandoned a bulk load, after which it misreads every other.
+    pub misreads_loads: bool,
     /// Events that [`poll_first_event`](Self::poll_first_event) looked at, the next one last.
     held: Vec<Event>,
     /// Why the connection was closed, if it was.
@@ -32,6 +34,7 @@ impl Connection {
             transport: Transport { socket, tls: None },
             config,
             expects_transaction: false,
+            misreads_loads: false,
             held: Vec::new(),
             closed: None,
         }

@@ -202,7 +202,7 @@ impl Scope {
             Self::Whole(level) => {
                 client.connection.undo(Undo::Transaction);
                 if let Some(level) = level {
-                    client.connection.undo(Undo::Isolation(level));
+                    client.connection.undo(Undo::Sql(level.statement()));
                 }
             }
             Self::Savepoint(number) => client.connection.undo(Undo::Savepoint(number)),

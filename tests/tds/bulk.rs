@@ -244,3 +244,38 @@ fn a_wrong_name_or_a_legacy_type_is_refused_before_any_row() {
         );
     });
 }
+
+#[test]
+fn on_babelfish_a_load_that_fails_is_rolled_back_and_one_that_succeeds_is_committed() {
+    let server = Server::start(|listener| {
+        let mut peer = listener.accept();
+        peer.prelogin(NO_ENCRYPTION);
+        peer.expect(LOGIN);
+        let signed = [
+            hex("00000000 01 00 0000"),
+            name("BABELFISH"),
+            hex("00 00000000"),
+        ];
+        peer.reply(&[sized(0xAB, &signed.concat()), login_ack(), end()]);
+        let discard = "IF @@TRANCOUNT > 0 BEGIN ROLLBACK TRAN unpolled_load; COMMIT END";
+        for (answer, ending) in [
+            (done(COUNT, 0xF0, 1), "COMMIT"),
+            (done(ERROR, 0, 0), discard),
+        ] {
+            describe(&mut peer);
+            peer.expect_batch("BEGIN TRAN; SAVE TRAN unpolled_load");
+            peer.reply(&[end()]);
+            peer.expect(BATCH);
+            peer.reply(&[end()]);
+            peer.expect(ROWS);
+            peer.reply(&[answer]);
+            peer.expect_batch(ending);
+            peer.reply(&[end()]);
+        }
+    });
+    with_client(&server.config(), async |client| {
+        assert_eq!(load(client, 1).await.unwrap(), 1);
+        assert_fails(load(client, 1).await, ErrorKind::Server, "failed");
+        assert_fails(load(client, 1).await, ErrorKind::Usage, "connect again");
+    });
+}

@@ -143,3 +143,28 @@ fn our_runtime_is_the_host_even_where_tokio_is_entered() {
     })
     .unwrap();
 }
+
+/// It is enough that this compiles.
+#[allow(dead_code)]
+fn what_the_client_holds_of_a_host_takes_no_auto_trait_from_it(mut client: Client, pool: Pool) {
+    use unpolled::tds::{BulkLoad, Connect, ExecuteQuery, PooledClient, Query, RowStream, Table};
+    fn shareable<T: Send + Sync + Unpin>() {}
+    fn shared(_: impl Send + Sync) {}
+
+    shareable::<(Client, Connect, ExecuteQuery, Query, Pool, PooledClient)>();
+    shareable::<(BulkLoad, RowStream, Table, unpolled::tds::blocking::Client)>();
+    shared(pool.acquire());
+    shared(async move {
+        client.query_one("", &[&1]).await?;
+        let mut load = client.bulk_load("t", &["a"]).await?;
+        load.send(&[&1]).await?;
+        load.finish().await?;
+        client
+            .transaction()
+            .await?
+            .savepoint()
+            .await?
+            .commit()
+            .await
+    });
+}

@@ -1,5 +1,7 @@
 //! Against Microsoft's own mock server, which `mock/` starts and `.ci/tds` gives certificates.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use unpolled::{
     tds::{self, ErrorKind, Pool, Value, blocking},
     time::timeout,
@@ -141,4 +143,20 @@ fn with_a_self_signed_certificate_only_if_it_is_trusted() {
     converse(&config("TrustServerCertificate=true"));
     converse(&config("Encrypt=false"));
     assert_both_fail(&config(""), ErrorKind::Tls, "TrustServerCertificate=true");
+}
+
+/// The mock's runner compares the token that the mock has read with the one that it gave us.
+#[test]
+#[ignore = "needs Microsoft's mock server"]
+fn with_an_access_token_that_is_fetched_for_each_connection() {
+    static FETCHED: AtomicU32 = AtomicU32::new(0);
+    for (server, keywords) in [("MOCK_TLS", ""), ("MOCK_STRICT", "Encrypt=Strict")] {
+        let mut config = config(server, "localhost", keywords);
+        config.set_access_token(|| async {
+            FETCHED.fetch_add(1, Relaxed);
+            std::env::var("MOCK_ACCESS_TOKEN").map(|token| token + "\n")
+        });
+        converse(&config);
+    }
+    assert_eq!(FETCHED.load(Relaxed), 8);
 }

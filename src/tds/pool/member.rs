@@ -79,8 +79,11 @@ impl Member {
             }
             answer => answer,
         };
-        let session = &self.client.connection.session;
-        answer.is_ok() && !session.in_transaction() && session.database() == self.database
+        let connection = &self.client.connection;
+        answer.is_ok()
+            && !connection.session.in_transaction()
+            && connection.session.database() == self.database
+            && !connection.misreads_loads
     }
 
     /// Finds out whether it is the level that the server refuses, as Synapse does.

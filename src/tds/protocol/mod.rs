@@ -11,6 +11,7 @@ mod cells;
 mod collation;
 mod column;
 pub(crate) mod decode;
+mod dialect;
 mod encode;
 pub(crate) mod handshake;
 mod inbox;

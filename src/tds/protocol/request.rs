@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{
-    collation::Collation,
+    dialect::Dialect,
     encode::{Format, Place},
     outbox::PacketType,
     table,
@@ -70,11 +70,7 @@ impl Request {
 
     /// `sp_executesql`, unless there are no parameters: within it, temporary tables and `SET`
     /// options end with the call, and `BEGIN TRAN` is an error.
-    pub fn statement(
-        sql: &str,
-        values: &[&dyn ToSql],
-        collation: Collation,
-    ) -> Result<Self, Error> {
+    pub fn statement(sql: &str, values: &[&dyn ToSql], dialect: Dialect) -> Result<Self, Error> {
         if values.is_empty() {
             return Ok(Self::batch(sql));
         }
@@ -89,7 +85,7 @@ impl Request {
                 Some(true) => value.widest_type(),
                 _ => value.usual_type(),
             };
-            let table = argument(&mut encoded, &name, &value, sql_type, false, collation)?;
+            let table = argument(&mut encoded, &name, &value, sql_type, false, dialect)?;
             declarations.extend([if number == 1 { "" } else { "," }, &name, " "]);
             match table {
                 Some(declaration) => declarations.push_str(&declaration),
@@ -106,18 +102,14 @@ impl Request {
                 &text,
                 text.own_type(),
                 false,
-                collation,
+                dialect,
             )?;
         }
         request.body.extend(encoded);
         Ok(request)
     }
 
-    pub fn call(
-        name: &str,
-        arguments: &[Argument<'_>],
-        collation: Collation,
-    ) -> Result<Self, Error> {
+    pub fn call(name: &str, arguments: &[Argument<'_>], dialect: Dialect) -> Result<Self, Error> {
         check_count(arguments.len(), MAX_ARGUMENTS)?;
         let units = name.encode_utf16().count();
         if !(1..=523).contains(&units) {
@@ -151,7 +143,7 @@ impl Request {
                 &value,
                 sql_type,
                 is_output,
-                collation,
+                dialect,
             )?;
         }
         Ok(request)
@@ -218,7 +210,7 @@ fn argument(
     value: &Parameter<'_>,
     sql_type: SqlType,
     is_output: bool,
-    collation: Collation,
+    dialect: Dialect,
 ) -> Result<Option<String>, Error> {
     let units = missing_at(name).len() + name.encode_utf16().count();
     if units > 128 {
@@ -230,11 +222,11 @@ fn argument(
     utf16::push(out, name);
     let written = match value.data {
         Data::Table(_) if is_output => Err(Error::conversion("a table cannot be an OUTPUT")),
-        Data::Table(rows) if value.named.is_none() => table::write(out, rows, collation).map(Some),
+        Data::Table(rows) if value.named.is_none() => table::write(out, rows, dialect).map(Some),
         _ => {
             let format = Format {
                 sql_type,
-                collation,
+                collation: dialect.collation,
                 place: Place::Parameter,
             };
             out.push(is_output.into());

@@ -6,15 +6,15 @@ use std::{collections::VecDeque, mem, sync::Arc};
 
 use super::{
     cells::too_large,
-    collation::Collation,
     column::Column,
+    dialect::Dialect,
     inbox::Inbox,
     outbox::{Outbox, PacketType, Withdrawal},
     reader::Stop,
     request::Request,
     summary::Summary,
     token::{Done, Parser, Route, Token},
-    transaction::{Isolation, TransactionCommand},
+    transaction::TransactionCommand,
 };
 use crate::tds::{Error, ErrorKind, Message, Row};
 
@@ -55,8 +55,8 @@ enum Until {
 pub(crate) enum Undo {
     Transaction,
     Savepoint(u64),
-    /// Set this level again.
-    Isolation(Isolation),
+    /// A batch that must run to its end, even if nobody waits for it.
+    Sql(&'static str),
 }
 
 /// What the answer to a login has said.
@@ -100,7 +100,7 @@ pub(crate) struct Session {
     summary: Summary,
     welcome: Welcome,
     database: String,
-    collation: Collation,
+    dialect: Dialect,
     /// The open transaction's descriptor, which every request must echo, or 0.
     transaction: u64,
     savepoints: u64,
@@ -121,7 +121,7 @@ impl Session {
             summary: Summary::default(),
             welcome: Welcome::default(),
             database: String::new(),
-            collation: Collation::default(),
+            dialect: Dialect::default(),
             transaction: 0,
             savepoints: 0,
             due: VecDeque::new(),
@@ -171,9 +171,8 @@ impl Session {
         &self.database
     }
 
-    /// The database's, which text parameters carry.
-    pub fn collation(&self) -> Collation {
-        self.collation
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
     }
 
     /// What the reply has left behind so far.
@@ -339,7 +338,7 @@ impl Session {
                 break;
             };
             self.start(match undo {
-                Undo::Isolation(level) => Request::batch(level.statement()),
+                Undo::Sql(sql) => Request::batch(sql),
                 _ if !self.in_transaction() => continue,
                 Undo::Transaction => Request::transaction(TransactionCommand::Rollback),
                 Undo::Savepoint(to) => Request::transaction(TransactionCommand::RollbackTo(to)),
@@ -357,8 +356,8 @@ impl Session {
             Undo::Transaction if self.in_transaction() => {
                 return Err(Error::protocol("a dropped transaction was not rolled back"));
             }
-            Undo::Isolation(_) if has_failed => {
-                return Err(Error::protocol("the isolation level was not restored"));
+            Undo::Sql(sql) if has_failed => {
+                return Err(Error::protocol(format_args!("it refuses {sql}")));
             }
             // The work that it was to undo must not be committed with the rest.
             Undo::Savepoint(_) if has_failed => self.due.push_front(Undo::Transaction),
@@ -402,7 +401,10 @@ impl Session {
         let limit = self.parser.scanner.max_size;
         match token {
             Token::Columns => return Ok(Some(Event::Columns)),
-            Token::Info(message) => return Ok(Some(Event::Info(message))),
+            Token::Info(message) => {
+                self.dialect.is_babelfish |= message.server == "BABELFISH";
+                return Ok(Some(Event::Info(message)));
+            }
             Token::Done(done) if done.acknowledges_attention() => {
                 return Err(Error::protocol(
                     "it confirms a cancellation that was not sent",
@@ -435,7 +437,7 @@ impl Session {
             Token::TokenAck => self.welcome.took_token = true,
             Token::Database(name) => self.database = name,
             Token::PacketSize(size) => self.outbox.packet_size = size,
-            Token::Collation(collation) => self.collation = collation,
+            Token::Collation(collation) => self.dialect.collation = collation,
             Token::Transaction(descriptor) => self.transaction = descriptor,
             Token::Route(route) => self.welcome.route = Some(route),
             _ => {}

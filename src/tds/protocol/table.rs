@@ -1,7 +1,7 @@
 //! A table as a parameter (2.2.5.5.5).
 
 use super::{
-    collation::Collation,
+    dialect::Dialect,
     encode::{Format, Place},
     name, utf16,
 };
@@ -17,13 +17,14 @@ const USE_DEFAULT: u8 = 0x02;
 pub(super) fn write(
     out: &mut Vec<u8>,
     table: &TableData,
-    collation: Collation,
+    dialect: Dialect,
 ) -> Result<String, Error> {
     let parts = name::split(&table.type_name, 2)?;
-    let status = if table.cells.is_empty() {
-        USE_DEFAULT
-    } else {
-        0
+    // Without a row we know no columns. Babelfish misreads the form that says so, and takes a list
+    // of no columns instead.
+    let (status, count) = match table.columns.len() {
+        0 if !dialect.is_babelfish => (USE_DEFAULT, u16::MAX),
+        count => (0, count as u16),
     };
     out.extend([status, TABLE]);
     // The database, which must be left out, and the schema, which may be.
@@ -32,12 +33,11 @@ pub(super) fn write(
 
     let format = |&sql_type| Format {
         sql_type,
-        collation,
+        collation: dialect.collation,
         place: Place::Column,
     };
     let formats: Vec<Format> = table.columns.iter().map(format).collect();
-    let count = Some(formats.len() as u16).filter(|&count| count > 0);
-    out.extend(count.unwrap_or(u16::MAX).to_le_bytes());
+    out.extend(count.to_le_bytes());
     for format in &formats {
         out.extend([0, 0, 0, 0, 1, 0]); // No user type, and nullable.
         format.write_type(out);

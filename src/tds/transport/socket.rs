@@ -148,7 +148,8 @@ impl Socket {
                     none.insert(host.sleep_until(after(host.now(), limit)))
                 }
             };
-            ready!(Pin::new(timer).poll(cx));
+            // The timer outlives a `next_row` that is dropped, which is no fault to warn of.
+            ready!(crate::probe::may_lapse(|| Pin::new(timer).poll(cx)));
             self.timer = None;
         }
         Poll::Ready(Err(timed_out()))

@@ -1,6 +1,7 @@
 //! The protocol against bytes that other implementations wrote, with no socket.
 
 mod captures;
+mod login;
 mod properties;
 mod recordings;
 

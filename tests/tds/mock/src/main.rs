@@ -1,5 +1,6 @@
 //! `with-microsoft-mock CERTIFICATES COMMAND..` runs the command while Microsoft's mock server
-//! listens in each of its modes, on loopback ports that the variables `MOCK_*` name.
+//! listens in each of its modes, on loopback ports that the variables `MOCK_*` name. It
+//! fails if a login by access token brought any other than `MOCK_ACCESS_TOKEN`.
 
 use std::{env, error::Error, fs, process::ExitCode, time::Duration};
 
@@ -9,6 +10,7 @@ use mssql_mock_tds::{
 };
 
 const ANY_PORT: &str = "127.0.0.1:0";
+const FEDAUTH: u8 = 0x02;
 
 fn register_replies(registry: &mut QueryRegistry) {
     let text: Vec<u16> = "a🦀é".encode_utf16().collect();
@@ -53,6 +55,10 @@ async fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut command = tokio::process::Command::new(program);
     command.args(arguments);
     command.env("SSL_CERT_FILE", format!("{certificates}/root.pem"));
+    // As long as a real one, which makes the login longer than a packet.
+    let token = "eyJ0eXAi.".repeat(250);
+    command.env("MOCK_ACCESS_TOKEN", &token);
+    let mut stores = Vec::new();
     for (variable, server) in [
         ("MOCK_TLS", tls),
         ("MOCK_SELF_SIGNED", self_signed),
@@ -62,8 +68,17 @@ async fn main() -> Result<ExitCode, Box<dyn Error>> {
     ] {
         register_replies(&mut *server.query_registry().lock().await);
         command.env(variable, server.local_addr().port().to_string());
+        stores.push(server.connection_store());
         tokio::spawn(server.run());
     }
     let passed = command.status().await?.success();
+    for store in stores {
+        for login in store.lock().await.all().values() {
+            let expected = login.requested_feature_ids.contains(&FEDAUTH);
+            if login.received_token_as_string().as_ref() != expected.then_some(&token) {
+                return Err("the mock read another access token than was given".into());
+            }
+        }
+    }
     Ok(ExitCode::from(u8::from(!passed)))
 }
