@@ -82,7 +82,7 @@ fn push_run(rows: &mut Vec<Row>, label: &str, run: &Run) {
     rows.extend(run.remark().map(Row::Remark));
     if let Some(old) = run.baseline.as_deref() {
         push_run(rows, "  its baseline", old);
-        let change = Comparison::new(run, old).sentences("This run", "the baseline");
+        let change = Comparison::new(run, old).sentences(run.contender.name(), "its baseline");
         rows.extend((run.is_sound() && old.is_sound()).then_some(Row::Remark(change)));
     }
 }
@@ -163,6 +163,10 @@ pub fn write_race(out: &mut impl Write, results: &Results) -> io::Result<()> {
     }
     write_rows(out, &rows)?;
     writeln!(out)?;
+    writeln!(
+        out,
+        "± is half the range of the repeats. srv is the server.\n"
+    )?;
     let mut verdicts = results.verdicts.iter();
     verdicts.try_for_each(|verdict| paragraph(out, "", &verdict.text))
 }

@@ -134,10 +134,18 @@ impl Chart {
             .build_cartesian_2d(-0.3..steps.len() as f64 - 0.7, y)?;
         // Ticks between the steps get no label.
         let step = |&x: &f64| steps.get(x as usize).filter(|_| x.fract() == 0.0);
+        let figure = |&y: &f64| {
+            if y > 0.0 {
+                (self.format)(y)
+            } else {
+                0.to_string()
+            }
+        };
         chart
             .configure_mesh()
             .disable_x_mesh()
-            .light_line_style(TRANSPARENT)
+            .light_line_style(GRID.mix(0.4))
+            .y_max_light_lines(5)
             .bold_line_style(GRID)
             .axis_style(MUTED)
             .label_style(("sans-serif", 17, &MUTED))
@@ -146,7 +154,7 @@ impl Chart {
             .x_labels(steps.len().min(7))
             .y_labels(7)
             .x_label_formatter(&|x| step(x).cloned().unwrap_or_default())
-            .y_label_formatter(&|&y| (self.format)(y))
+            .y_label_formatter(&figure)
             .draw()?;
         for (n, line) in (0..).zip(lines) {
             let point = |(x, y): (usize, &Option<f64>)| Some((x as f64, (*y)?));

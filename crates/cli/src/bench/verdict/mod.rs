@@ -64,7 +64,11 @@ fn decide(runs: &[&Run], case: String) -> Option<Verdict> {
     let [leader, rival] = [contest.leader, contest.rival].map(|run| run.contender.name());
     let comparison = Comparison::new(contest.leader, contest.rival);
     let heading = format!("{} with", contest.headline());
-    let mut text = format!("{heading} {case}: {}", comparison.sentences(leader, rival));
+    let findings = comparison.sentences(leader, rival);
+    let mut text = format!(
+        "{heading} {case}: {}",
+        findings.replace("Between", "between")
+    );
     for other in &contest.others {
         let name = other.contender.name();
         let comparison = Comparison::new(other, contest.leader);
@@ -74,6 +78,9 @@ fn decide(runs: &[&Run], case: String) -> Option<Verdict> {
             false => comparison.differences(name, leader),
         };
         text.extend(sentences.map(|sentences| format!(" {sentences}")));
+    }
+    if contest.outcome == Outcome::TooFewSamples {
+        text += " More --repeats or a longer --duration may tell.";
     }
     let line = match [Finding::Better, Finding::Worse].map(|it| comparison.figures(it)) {
         [better, _] if better.is_empty() => case.clone(),
@@ -257,7 +264,7 @@ mod tests {
         assert_eq!(
             duel(&fast, &slow).text,
             "Cooperative tasks win with this: single-threaded has 3.0× the throughput and 50% of \
-             the CPU per query of thread-per-connection. They show no practical difference in p99 \
+             the CPU per query of thread-per-connection. There is no practical difference in p99 \
              latency."
         );
         assert_eq!(duel(&slow, &fast).winner, Some(Side::Preemptive));

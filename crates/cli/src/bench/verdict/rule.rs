@@ -110,18 +110,18 @@ impl Comparison {
         (!phrases.is_empty()).then(|| format!("{first} has {phrases} of {second}."))
     }
 
-    /// What was found in every figure.
+    /// What was found in every figure. It may begin with `first`, or with a capital.
     pub fn sentences(&self, first: &str, second: &str) -> String {
         let rest = [
-            (Finding::Negligible, "no practical difference in"),
-            (Finding::Unknown, "too few samples to compare"),
+            (Finding::Negligible, "is no practical difference in"),
+            (Finding::Unknown, "are too few samples to compare"),
         ];
         let rest = rest.iter().filter(|(finding, _)| self.has(*finding));
         let rest = Vec::from_iter(rest.map(|(it, words)| format!("{words} {}", self.figures(*it))));
-        match (self.differences(first, second), rest.join(", and ")) {
+        match (self.differences(first, second), rest.join(", and there ")) {
             (Some(differences), rest) if rest.is_empty() => differences,
-            (Some(differences), rest) => format!("{differences} They show {rest}."),
-            (None, rest) => format!("{first} and {second} show {rest}."),
+            (Some(differences), rest) => format!("{differences} There {rest}."),
+            (None, rest) => format!("Between {first} and {second} there {rest}."),
         }
     }
 }
