@@ -25,6 +25,7 @@
 //! | `tds` | the SQL Server client |
 //! | `tls` | `tds` with encryption, through rustls |
 //! | `trace` | a record of every poll and wake, and a dump of live tasks |
+//! | `sim` | `trace`, and tests that run on many schedules to find a race |
 //! | `chrono`, `time`, `uuid`, `rust_decimal` | conversions for the client's values |
 //!
 //! # Reading the source
@@ -55,6 +56,9 @@ mod task;
 pub mod time;
 mod util;
 mod yield_now;
+
+#[cfg(feature = "sim")]
+pub mod sim;
 
 #[cfg(feature = "tds")]
 pub mod tds;

@@ -1,10 +1,10 @@
 //! A runtime: an executor, its reactor and a blocking pool, with one owner.
 
 mod builder;
-mod enter;
+pub(crate) mod enter;
 mod handle;
 mod owner;
-mod parts;
+pub(crate) mod parts;
 mod shutdown;
 
 pub use builder::{Builder, block_on};
