@@ -238,6 +238,16 @@ fn no_login_leaves_if_the_server_will_not_encrypt() {
 }
 
 #[test]
+fn a_server_that_hangs_up_in_the_handshake_gets_the_remedy() {
+    let server = twice(|listener| {
+        let mut peer = listener.accept();
+        peer.prelogin(OFF);
+        peer.expect(PRELOGIN);
+    });
+    assert_both_fail(&server.config(), ErrorKind::Io, "Encrypt=disable");
+}
+
+#[test]
 fn encrypt_disable_starts_no_tls_and_sends_no_login_to_a_server_that_insists() {
     let server = twice(|listener| {
         let mut peer = listener.accept();

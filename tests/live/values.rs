@@ -1,0 +1,154 @@
+//! Every type, by each way that a value can travel.
+
+use unpolled::tds::{Client, DateTimeOffset, Error, SqlType, Table, ToSql, Value};
+
+use crate::{samples::*, server::*};
+
+const LONG_DECIMAL: (&str, &str) = ("numeric(38,10) -", "garbles a decimal of 38 digits");
+
+/// Has `store` put each sample into a table `(id, value)`, and reports all that came back changed.
+/// On Babelfish it leaves out `faults`: the start of a type and value, and what goes wrong.
+async fn round_trip(
+    server: &Server,
+    faults: &[(&str, &str)],
+    store: impl AsyncFn(&mut Client, &str, &Sample, &[Value]) -> Result<(), Error>,
+) {
+    let mut failures = Vec::new();
+    for mut sample in samples() {
+        for (start, fault) in faults {
+            let is_hit = |text: &String| format!("{} {text}", sample.declared).starts_with(start);
+            if sample.texts.iter().any(is_hit) && server.babelfish(fault) {
+                sample.texts.retain(|text| !is_hit(text));
+            }
+        }
+        if sample.texts.is_empty() {
+            continue;
+        }
+        // A connection for each, so that one type's failure cannot cause another's.
+        let client = &mut server.connect().await;
+        let values = sample.values(client).await;
+        let columns = format!("(id int, value {} NULL)", sample.declared);
+        let table = server.create(client, "TABLE", &columns).await;
+        if let Err(error) = store(client, &table, &sample, &values).await {
+            failures.push(format!("{}: {error}", sample.declared));
+
+            continue;
+        }
+        let stored = column(client, &format!("SELECT value FROM {table} ORDER BY id")).await;
+        if stored != sample.texts {
+            failures.push(format!("{}: {:.200}", sample.declared, stored.join(" | ")));
+        }
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
+fn every_type_is_read_exactly() {
+    live(async |_, client| {
+        for sample in samples() {
+            let values = sample.values(client).await;
+            let texts: Vec<_> = values.iter().map(Value::to_string).collect();
+            assert_eq!(texts, sample.texts, "{}", sample.declared);
+        }
+        for (sql, text) in [
+            ("CAST('old' AS text)", "old"),
+            ("CAST(N'öld' AS ntext)", "öld"),
+            ("CAST(0x0AFF AS image)", "0x0AFF"),
+            ("CAST(CAST(19.49 AS decimal(5,2)) AS sql_variant)", "19.49"),
+            ("CAST(N'Zoë' AS sql_variant)", "Zoë"),
+        ] {
+            assert_eq!(column(client, &format!("SELECT {sql}")).await, [text]);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
+fn every_type_is_stored_exactly_from_a_plain_parameter() {
+    live(async |server, _| {
+        round_trip(
+            server,
+            &[LONG_DECIMAL],
+            async |client, table, sample, values| {
+                // A `Value::Null` goes as nvarchar, which does not convert to every type.
+                let null: &dyn ToSql = match sample.sql_type {
+                    SqlType::Binary(_) | SqlType::VarBinary(_) | SqlType::VarBinaryMax => {
+                        &None::<Vec<u8>>
+                    }
+                    SqlType::DateTimeOffset(_) => &None::<DateTimeOffset>,
+                    _ => &Value::Null,
+                };
+                let sql = format!("INSERT {table} VALUES (@P1, @P2)");
+                for (id, value) in (0..).zip(values) {
+                    let value = if *value == Value::Null { null } else { value };
+                    client.execute(&sql, &[&id, value]).await?;
+                }
+                Ok(())
+            },
+        )
+        .await;
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
+fn every_type_is_stored_exactly_from_a_typed_parameter() {
+    live(async |server, _| {
+        let faults = [
+            LONG_DECIMAL,
+            ("smallmoney -", "reads a smallmoney parameter as unsigned"),
+        ];
+        round_trip(server, &faults, async |client, table, sample, values| {
+            let sql = format!("INSERT {table} VALUES (@P1, @P2)");
+            for (id, value) in (0..).zip(values) {
+                client
+                    .execute(&sql, &[&id, &sample.sql_type.of(value)])
+                    .await?;
+            }
+            Ok(())
+        })
+        .await;
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
+fn every_type_is_stored_exactly_from_a_bulk_load() {
+    live(async |server, _| {
+        round_trip(server, &[LONG_DECIMAL], async |client, table, _, values| {
+            let mut load = client.bulk_load(table, &["id", "value"]).await?;
+            for (id, value) in (0..).zip(values) {
+                load.send(&[&id, value]).await?;
+            }
+            assert_eq!(load.finish().await?, values.len() as u64);
+            Ok(())
+        })
+        .await;
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
+fn every_type_is_stored_exactly_from_a_table_parameter() {
+    live(async |server, _| {
+        let faults = [
+            LONG_DECIMAL,
+            (
+                "varchar(20) it's",
+                "pastes a table's text into SQL without escaping it",
+            ),
+            ("datetimeoffset", "takes no datetimeoffset in a table"),
+        ];
+        round_trip(server, &faults, async |client, table, sample, values| {
+            let columns = format!("AS TABLE (id int, value {} NULL)", sample.declared);
+            let mut rows = Table::new(&server.create(client, "TYPE", &columns).await);
+            for (id, value) in (0..).zip(values) {
+                rows.push(&[&id, value])?;
+            }
+            let sql = format!("INSERT {table} SELECT * FROM @P1");
+            client.execute(&sql, &[&rows]).await.map(drop)
+        })
+        .await;
+    });
+}
