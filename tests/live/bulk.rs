@@ -16,6 +16,12 @@ async fn load_ids(
     load.finish().await
 }
 
+async fn prepare_for_next_load(server: &Server, client: &mut Client) {
+    if server.babelfish("takes no load on a connection where one did not finish") {
+        *client = server.connect().await;
+    }
+}
+
 #[test]
 #[ignore = "needs a server in UNPOLLED_LIVE"]
 fn many_rows_or_none_are_loaded() {
@@ -73,9 +79,7 @@ fn a_refused_load_is_an_error_and_keeps_the_connection() {
             let error = load_ids(client, &table, rows).await.unwrap_err();
             assert_eq!(error.number(), Some(number), "{error}");
             assert_eq!(get::<i32>(client, "SELECT 2", &[]).await, 2);
-            if server.babelfish("misreads a session's next load after one that failed") {
-                *client = server.connect().await;
-            }
+            prepare_for_next_load(server, client).await;
         }
         let error = client
             .bulk_load(&table, &["nothing"])
@@ -83,9 +87,7 @@ fn a_refused_load_is_an_error_and_keeps_the_connection() {
             .map(drop)
             .unwrap_err();
         assert!(error.to_string().contains("nothing"), "{error}");
-        if !server.babelfish("keeps rows of a load that failed") {
-            assert_eq!(ids(client, &table).await, [""; 0]);
-        }
+        assert_eq!(ids(client, &table).await, [""; 0]);
     });
 }
 
@@ -146,6 +148,7 @@ fn a_dropped_load_stores_nothing_and_keeps_the_connection() {
             drop(load);
             assert_eq!(ids(client, &table).await.len(), 0, "after {count} rows");
         }
+        prepare_for_next_load(server, client).await;
         assert_eq!(load_ids(client, &table, [1]).await.unwrap(), 1);
     });
 }
