@@ -1,0 +1,20 @@
+//! A cache in front of a slow look-up. One caller at a time is served well. With two at once, for
+//! different keys, the whole thread stops. Neither should have to wait for the other.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+#[derive(Default)]
+pub struct Cache(Mutex<HashMap<u32, String>>);
+
+impl Cache {
+    pub async fn get(&self, key: u32, look_up: impl AsyncFn(u32) -> String) -> String {
+        let mut known = self.0.lock().unwrap();
+        if let Some(value) = known.get(&key) {
+            return value.clone();
+        }
+        let value = look_up(key).await;
+        known.insert(key, value.clone());
+        value
+    }
+}

@@ -1,0 +1,20 @@
+//! All tasks should share one connection, which the first to need it opens. On some schedules two
+//! are opened.
+
+use async_lock::RwLock;
+use unpolled::yield_now;
+
+#[derive(Default)]
+pub struct Shared(RwLock<Option<u32>>);
+
+impl Shared {
+    /// Gives the connection's number.
+    pub async fn get(&self, connect: impl AsyncFn() -> u32) -> u32 {
+        if let Some(connection) = *self.0.read().await {
+            return connection;
+        }
+        yield_now().await; // reads the settings
+        let mut slot = self.0.write().await;
+        *slot.insert(connect().await)
+    }
+}

@@ -1,0 +1,17 @@
+//! One task makes squares, and another adds them up. It works for three, and hangs for a hundred.
+//! Leave the channel its size.
+
+pub async fn sum_of_squares(count: u32) -> u32 {
+    let (sender, squares) = async_channel::bounded(4);
+    let producer = unpolled::spawn(async move {
+        for n in 1..=count {
+            sender.send(n * n).await.expect("the consumer has gone");
+        }
+    });
+    producer.await.expect("the producer panicked");
+    let mut sum = 0;
+    while let Ok(square) = squares.recv().await {
+        sum += square;
+    }
+    sum
+}

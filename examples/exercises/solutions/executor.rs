@@ -1,0 +1,38 @@
+//! A channel is both the run queue and the sleep. Only numbers cross threads, not the futures.
+
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake, Waker};
+
+pub type Task<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
+
+struct Enqueue(mpsc::Sender<usize>, usize);
+
+impl Wake for Enqueue {
+    fn wake(self: Arc<Self>) {
+        // This fails if `run` has returned, and then there is nothing left to wake.
+        _ = self.0.send(self.1);
+    }
+}
+
+pub fn run(tasks: Vec<Task<'_>>) {
+    let (queue, woken) = mpsc::channel();
+    let mut live = HashMap::new();
+    for (id, task) in tasks.into_iter().enumerate() {
+        let waker = Waker::from(Arc::new(Enqueue(queue.clone(), id)));
+        waker.wake_by_ref();
+        live.insert(id, (task, waker));
+    }
+    while !live.is_empty() {
+        let id = woken.recv().expect("we hold a sender");
+        // A waker can be called after its future has resolved.
+        let Some((task, waker)) = live.get_mut(&id) else {
+            continue;
+        };
+        let mut cx = Context::from_waker(waker);
+        if task.as_mut().poll(&mut cx).is_ready() {
+            live.remove(&id);
+        }
+    }
+}

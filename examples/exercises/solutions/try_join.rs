@@ -1,0 +1,30 @@
+//! Poll every future that has not resolved, and none that has.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+
+pub async fn try_join<A, B, E>(
+    a: impl Future<Output = Result<A, E>>,
+    b: impl Future<Output = Result<B, E>>,
+) -> Result<(A, B), E> {
+    let (mut a, mut b) = (pin!(a), pin!(b));
+    let (mut from_a, mut from_b) = (None, None);
+    poll_fn(|cx| {
+        if from_a.is_none()
+            && let Poll::Ready(result) = a.as_mut().poll(cx)
+        {
+            from_a = Some(result?);
+        }
+        if from_b.is_none()
+            && let Poll::Ready(result) = b.as_mut().poll(cx)
+        {
+            from_b = Some(result?);
+        }
+        if from_a.is_none() || from_b.is_none() {
+            return Poll::Pending;
+        }
+        Poll::Ready(Ok((from_a.take().unwrap(), from_b.take().unwrap())))
+    })
+    .await
+}
