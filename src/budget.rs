@@ -10,23 +10,15 @@ const OPERATIONS: i32 = 128;
 const MAX_REFUSALS: i32 = 1 << 16;
 
 thread_local! {
-    /// The operations left in the current poll, or `None` outside one. It goes below zero to
+    /// The operations left in the current poll, or `None` where no executor runs. It goes below zero to
     /// count refusals.
     pub(crate) static LEFT: Cell<Option<i32>> = const { Cell::new(None) };
 }
 
-/// Runs one poll of a task on a fresh budget.
+/// An executor calls this before each poll.
 #[inline]
-pub(crate) fn with_fresh<T>(poll: impl FnOnce() -> T) -> T {
-    struct Restore(Option<i32>);
-    impl Drop for Restore {
-        #[inline]
-        fn drop(&mut self) {
-            LEFT.with(|left| left.set(self.0));
-        }
-    }
-    let _outer = Restore(LEFT.with(|left| left.replace(Some(OPERATIONS))));
-    poll()
+pub(crate) fn refill() {
+    LEFT.with(|left| left.set(Some(OPERATIONS)));
 }
 
 /// Spends one of the 128 operations that a task may complete in one poll. When none is left, it

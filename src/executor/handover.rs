@@ -10,7 +10,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::injector::Injector;
 use super::pace::Pace;
-use super::queue::{Entered, Shared};
+use super::queue::{OWNER, Shared, TASKS};
 use super::single::Executor;
 use crate::budget;
 use crate::context::Core;
@@ -89,15 +89,16 @@ impl Handover {
             return None;
         };
         drop(state);
-        let mut lease = Lease {
+        let _lease = Lease {
             handover: self,
-            tasks,
+            outer_tasks: TASKS.with(|local| local.replace(tasks)),
+            outer_owner: OWNER.with(|owner| owner.replace(Arc::as_ptr(&self.shared))),
             is_host: waiter.is_none(),
         };
         let mut executor = Executor {
-            queue: Entered::new(&self.shared, &mut lease.tasks),
+            queue: &self.shared,
             core,
-            pace: Pace::new(),
+            pace: Pace::default(),
         };
         Some(run(&mut executor))
     }
@@ -113,14 +114,18 @@ impl Handover {
 /// Gives the run queue back, even if the root future panics.
 struct Lease<'a> {
     handover: &'a Handover,
-    tasks: VecDeque<Runnable>,
+    /// What the thread-locals held before: a task of one runtime may tick another.
+    outer_tasks: VecDeque<Runnable>,
+    outer_owner: *const Shared,
     is_host: bool,
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
+        OWNER.with(|owner| owner.set(self.outer_owner));
+        let tasks = TASKS.with(|local| local.replace(std::mem::take(&mut self.outer_tasks)));
         let mut state = self.handover.state.lock();
-        state.tasks = Some(std::mem::take(&mut self.tasks));
+        state.tasks = Some(tasks);
         state.waiting.drain(..).for_each(|waiter| waiter.raise());
         // What the host's last tick told it no longer holds.
         let must_tell_host = state.has_host && !self.is_host;
@@ -137,5 +142,6 @@ pub(crate) fn poll_with(
     future: Pin<&mut dyn Future<Output = ()>>,
 ) -> Poll<()> {
     let waker = Waker::from(Arc::clone(signal));
-    budget::with_fresh(|| future.poll(&mut Context::from_waker(&waker)))
+    budget::refill();
+    future.poll(&mut Context::from_waker(&waker))
 }

@@ -16,51 +16,41 @@ const QUICK: Duration = Duration::from_micros(20);
 const POLLS_PER_IO: usize = 512 - POLLS_PER_CHECK;
 const TIME_PER_IO: Duration = Duration::from_micros(250);
 
+/// The default is the pace of an executor that has just been in the poller.
+#[derive(Default)]
 pub(super) struct Pace {
-    polls_left: usize,
+    polls_to_skip: usize,
     rounds_per_check: usize,
-    last_check: Instant,
+    last_check: Option<Instant>,
     polls_since_io: usize,
-    last_io: Instant,
+    last_io: Option<Instant>,
 }
 
 impl Pace {
-    /// The pace of an executor that has just been in the poller.
-    pub(super) fn new() -> Self {
-        let now = RealTime::now();
-        Self {
-            polls_left: 1,
-            rounds_per_check: 1,
-            last_check: now,
-            polls_since_io: 0,
-            last_io: now,
-        }
-    }
-
     /// Counts a poll. If true, the caller must call the next two, and check in between.
     #[inline]
     pub(super) fn is_due(&mut self) -> bool {
-        self.polls_left -= 1;
-        self.polls_left == 0
+        self.polls_to_skip = self.polls_to_skip.wrapping_sub(1);
+        self.polls_to_skip == usize::MAX
     }
 
     pub(super) fn sockets_are_due(&mut self) -> bool {
         let now = RealTime::now();
-        self.rounds_per_check = match now < self.last_check + QUICK {
-            true => POLLS_PER_CHECK.min(self.rounds_per_check * 2),
-            false => 1,
+        self.rounds_per_check = match self.last_check.replace(now) {
+            Some(last) if now < last + QUICK => POLLS_PER_CHECK.min(self.rounds_per_check * 2),
+            _ => 1,
         };
-        self.last_check = now;
-        let due = self.polls_since_io >= POLLS_PER_IO || now >= self.last_io + TIME_PER_IO;
+        let last_io = *self.last_io.get_or_insert(now);
+        let due = self.polls_since_io >= POLLS_PER_IO || now >= last_io + TIME_PER_IO;
         if due {
-            (self.polls_since_io, self.last_io) = (0, now);
+            (self.polls_since_io, self.last_io) = (0, Some(now));
         }
         due
     }
 
     /// Sets the next check, given the tasks in the queue. A round is those and the one in hand.
     pub(super) fn plan(&mut self, queued: usize) {
-        self.polls_left = POLLS_PER_CHECK.min((queued + 1) * self.rounds_per_check);
-        self.polls_since_io += self.polls_left;
+        let polls = POLLS_PER_CHECK.min((queued + 1) * self.rounds_per_check);
+        (self.polls_to_skip, self.polls_since_io) = (polls - 1, self.polls_since_io + polls);
     }
 }

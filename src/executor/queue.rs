@@ -19,19 +19,19 @@ pub(crate) struct Shared {
 }
 
 thread_local! {
-    /// Whose queue `TASKS` is.
-    static OWNER: Cell<*const Shared> = const { Cell::new(ptr::null()) };
+    /// Whose queue `TASKS` is. Both are set for as long as an executor runs on this thread.
+    pub(super) static OWNER: Cell<*const Shared> = const { Cell::new(ptr::null()) };
     /// Empty unless an executor runs, so it needs no destructor, nor each access a test for one.
-    static TASKS: ManuallyDrop<RefCell<VecDeque<Runnable>>> =
+    pub(super) static TASKS: ManuallyDrop<RefCell<VecDeque<Runnable>>> =
         const { ManuallyDrop::new(RefCell::new(VecDeque::new())) };
 }
 
 impl Schedule for Shared {
+    fn local(&self) -> Option<fn(Runnable)> {
+        self.is_running_here().then_some(push)
+    }
+
     fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
-        if self.is_running_here() {
-            push(task);
-            return Ok(());
-        }
         self.injector.push(task).map(|()| self.unpark())
     }
 }
@@ -39,6 +39,22 @@ impl Schedule for Shared {
 impl Shared {
     pub(crate) fn is_running_here(&self) -> bool {
         ptr::eq(OWNER.with(Cell::get), self)
+    }
+
+    /// False if work has come after all. The sleeper says that it is parked, then looks for work;
+    /// a waker leaves work, then looks at `parked`. With a fence in the middle of each, at least
+    /// one of them sees the other, so no wake is lost.
+    pub(super) fn announce_sleep(&self) -> bool {
+        TASKS.with(|tasks| tasks.borrow_mut().shrink_to(KEPT_CAPACITY));
+        self.parked.store(true, Relaxed);
+        fence(SeqCst);
+        self.injector.is_empty()
+    }
+
+    /// Says that the executor is awake, and queues what other threads have woken.
+    pub(super) fn take_injected(&self) {
+        self.parked.store(false, Relaxed);
+        self.injector.share(1).for_each(push);
     }
 
     /// Call it after leaving work. It makes the system call only if the executor sleeps.
@@ -63,46 +79,4 @@ pub(super) fn pop() -> Option<Runnable> {
 #[inline]
 pub(super) fn len() -> usize {
     TASKS.with(|tasks| tasks.borrow().len())
-}
-
-/// Keeps a queue in this thread's thread-locals, and swaps it back out when dropped.
-pub(super) struct Entered<'a> {
-    pub(super) shared: &'a Arc<Shared>,
-    /// Meanwhile these two hold what was there before: a task of one runtime may tick another.
-    tasks: &'a mut VecDeque<Runnable>,
-    owner: *const Shared,
-}
-
-impl<'a> Entered<'a> {
-    pub(super) fn new(shared: &'a Arc<Shared>, tasks: &'a mut VecDeque<Runnable>) -> Self {
-        TASKS.with(|local| std::mem::swap(tasks, &mut local.borrow_mut()));
-        Self {
-            shared,
-            tasks,
-            owner: OWNER.with(|owner| owner.replace(Arc::as_ptr(shared))),
-        }
-    }
-
-    /// False if work has come after all. The sleeper says that it is parked, then looks for work;
-    /// a waker leaves work, then looks at `parked`. With a fence in the middle of each, at least
-    /// one of them sees the other, so no wake is lost.
-    pub(super) fn announce_sleep(&self) -> bool {
-        TASKS.with(|tasks| tasks.borrow_mut().shrink_to(KEPT_CAPACITY));
-        self.shared.parked.store(true, Relaxed);
-        fence(SeqCst);
-        self.shared.injector.is_empty()
-    }
-
-    /// Says that the executor is awake, and queues what other threads have woken.
-    pub(super) fn take_injected(&self) {
-        self.shared.parked.store(false, Relaxed);
-        self.shared.injector.share(1).for_each(push);
-    }
-}
-
-impl Drop for Entered<'_> {
-    fn drop(&mut self) {
-        TASKS.with(|local| std::mem::swap(self.tasks, &mut local.borrow_mut()));
-        OWNER.with(|owner| owner.set(self.owner));
-    }
 }

@@ -28,7 +28,8 @@ impl Root {
     pub(super) fn poll(self: &Arc<Self>, future: Pin<&mut dyn Future<Output = ()>>) -> Poll<()> {
         // Before the poll, so that a wake during it is not lost.
         self.woken.swap(false, AcqRel);
-        crate::budget::with_fresh(|| future.poll(&mut Context::from_waker(&waker_ref(self))))
+        crate::budget::refill();
+        future.poll(&mut Context::from_waker(&waker_ref(self)))
     }
 }
 

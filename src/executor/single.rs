@@ -2,7 +2,7 @@
 
 use std::{pin::Pin, sync::Arc};
 
-use super::queue::{self, Entered};
+use super::queue::{self, Shared};
 use super::{pace::Pace, root::Root};
 use crate::{budget, context::Core};
 
@@ -14,7 +14,7 @@ impl Executor<'_> {
         mut future: Pin<&mut dyn Future<Output = ()>>,
         park: impl Fn(&mut Self, &Root),
     ) {
-        let root = Root::new(Arc::clone(self.queue.shared));
+        let root = Root::new(Arc::clone(self.queue));
         loop {
             if root.is_woken() {
                 if root.poll(future.as_mut()).is_ready() {
@@ -34,7 +34,8 @@ impl Executor<'_> {
 
     #[inline(always)]
     pub(super) fn run_next(&mut self) {
-        let again = queue::pop().and_then(|task| budget::with_fresh(|| task.run()));
+        budget::refill();
+        let again = queue::pop().and_then(|task| task.run());
         // Check first, so that a task which yields goes behind those that became ready meanwhile.
         self.check_if_due();
         again.into_iter().for_each(queue::push);
@@ -47,7 +48,7 @@ impl Executor<'_> {
             let sockets = tracer.park(true, || timers.reactor.wait(|| timers.set_alarm(None)));
             sockets.wake_all();
             timers.fire(true).wake_all();
-            self.pace = Pace::new();
+            self.pace = Pace::default();
         }
         self.queue.take_injected();
     }
@@ -68,7 +69,7 @@ impl Executor<'_> {
 
 /// It has no thread of its own, and lasts for one call of `block_on`.
 pub(crate) struct Executor<'a> {
-    pub(super) queue: Entered<'a>,
+    pub(super) queue: &'a Arc<Shared>,
     pub(super) core: &'a Core,
     pub(super) pace: Pace,
 }

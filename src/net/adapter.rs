@@ -57,13 +57,4 @@ impl<T: AsSource> Async<T> {
     ) -> Poll<io::Result<R>> {
         self.0.poll_io(Direction::Read, cx, operation, |_| false)
     }
-
-    /// [`write_with`](Self::write_with), for a hand-written future.
-    pub fn poll_write_with<R>(
-        &self,
-        cx: &mut Context<'_>,
-        operation: impl FnMut(&T) -> io::Result<R>,
-    ) -> Poll<io::Result<R>> {
-        self.0.poll_io(Direction::Write, cx, operation, |_| false)
-    }
 }

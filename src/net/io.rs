@@ -1,4 +1,4 @@
-//! The adapter's `async` methods and I/O traits, all made of its two `poll` methods.
+//! The rest of the adapter: writing, the `async` methods and the I/O traits.
 
 use std::fmt;
 use std::future::poll_fn;
@@ -10,6 +10,7 @@ use futures_io::{AsyncRead, AsyncWrite};
 use polling::AsSource;
 
 use super::adapter::Async;
+use crate::reactor::Direction;
 
 /// The most that a vectored write copies.
 const GATHERED_BYTES: usize = 64 * 1024;
@@ -39,6 +40,15 @@ impl<T: AsSource> Async<T> {
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
         poll_fn(|cx| self.poll_write_with(cx, &mut operation)).await
+    }
+
+    /// [`write_with`](Self::write_with), for a hand-written future.
+    pub fn poll_write_with<R>(
+        &self,
+        cx: &mut Context<'_>,
+        operation: impl FnMut(&T) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        self.0.poll_io(Direction::Write, cx, operation, |_| false)
     }
 }
 

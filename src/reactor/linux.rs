@@ -36,6 +36,8 @@ pub(crate) struct ShortWait {
     timer: OwnedFd,
     /// When the timer will ring.
     alarm: Option<Instant>,
+    /// Whether the last wait brought a notification and no socket's event.
+    only_notified: bool,
 }
 
 impl ShortWait {
@@ -48,6 +50,7 @@ impl ShortWait {
             events: Events::new(),
             timer,
             alarm: None,
+            only_notified: false,
         })
     }
 
@@ -69,38 +72,49 @@ impl ShortWait {
 impl Wait for ShortWait {
     fn wait(&mut self, poller: &Poller, until: Option<Instant>, to: Deliver) -> io::Result<()> {
         let sleeps = until.map_or(Ok(true), |deadline| self.ring_by(deadline))?;
-        let timeout = (!sleeps).then(Timespec::default);
-        let mut buffer = [MaybeUninit::uninit(); 1024];
-        let events = match epoll::wait(poller, &mut buffer, timeout.as_ref()) {
-            Err(rustix::io::Errno::INTR) => return Ok(()),
-            found => found?.0,
-        };
-        let (mut is_notified, alarm) = (false, &mut self.alarm);
-        let mut take = |key: usize, readable: bool, writable: bool, is_usual: bool| match key {
-            TIMER_KEY => *alarm = None,
-            _ => {
-                let event = Event::new(key & !REPORTS_HANGUP, readable, writable);
-                to(event, is_usual && key & REPORTS_HANGUP != 0);
+        let (mut has_socket_event, alarm) = (false, &mut self.alarm);
+        let mut take = |mut event: Event, is_usual: bool| {
+            if event.key == TIMER_KEY {
+                return *alarm = None;
             }
+            let trust = is_usual && event.key & REPORTS_HANGUP != 0;
+            (event.key, has_socket_event) = (event.key & !REPORTS_HANGUP, true);
+            to(event, trust);
         };
-        for &mut epoll::Event { flags, data, .. } in events {
-            let [readable, writable, is_unusual] =
-                [Flags::IN | UNUSUAL, Flags::OUT | BROKEN, UNUSUAL].map(|f| flags.intersects(f));
-            match data.u64() as usize {
-                NOTIFIER_KEY => is_notified = true,
-                key => take(key, readable, writable, !is_unusual),
-            }
-        }
-        // Only `polling`'s own wait can clear its notifier and arm it again. It may find more
-        // events, in which it does not show `EPOLLRDHUP`.
+        // Only `polling`'s own wait can clear its notifier and arm it again, so after ours a
+        // notification costs a second wait. While nothing else comes, go straight to that one.
+        // Its events do not show `EPOLLRDHUP`.
+        let skips_ours = sleeps && self.only_notified;
+        let is_notified = skips_ours || epoll_wait(poller, sleeps, &mut take)?;
         if is_notified {
-            self.events
-                .wait(poller, Some(Instant::now()), &mut |event, _| {
-                    take(event.key, event.readable, event.writable, false);
-                })?;
+            let until = (!skips_ours).then(Instant::now);
+            (self.events).wait(poller, until, &mut |event, _| take(event, false))?;
         }
+        self.only_notified = is_notified && !has_socket_event;
         Ok(())
     }
+}
+
+/// Gives each event with whether it is a usual one, and tells whether the poller was notified.
+fn epoll_wait(poller: &Poller, sleeps: bool, take: Deliver) -> io::Result<bool> {
+    let (mut buffer, mut is_notified) = ([MaybeUninit::uninit(); 1024], false);
+    let events = match epoll::wait(
+        poller,
+        &mut buffer,
+        (!sleeps).then(Timespec::default).as_ref(),
+    ) {
+        Err(rustix::io::Errno::INTR) => return Ok(false),
+        found => found?.0,
+    };
+    for &mut epoll::Event { flags, data, .. } in events {
+        let [readable, writable, is_unusual] =
+            [Flags::IN | UNUSUAL, Flags::OUT | BROKEN, UNUSUAL].map(|f| flags.intersects(f));
+        match data.u64() as usize {
+            NOTIFIER_KEY => is_notified = true,
+            key => take(Event::new(key, readable, writable), !is_unusual),
+        }
+    }
+    Ok(is_notified)
 }
 
 impl<T: AsSource> Registration<T> {

@@ -88,7 +88,8 @@ impl Timers {
         let (mut queue, mut wakers) = (self.queue.lock(), Wakers::default());
         queue.alarm = if has_slept { 0 } else { queue.alarm };
         let now = (!queue.heap.is_empty()).then(|| self.to_nanos(self.now()));
-        while let Some(key) = queue.first().filter(|key| Some((key >> 64) as u64) <= now) {
+        let is_due = |key: &Reverse<Key>| Some((key.0 >> 64) as u64) <= now;
+        while let Some(Reverse(key)) = queue.heap.peek().copied().filter(is_due) {
             queue.heap.pop();
             let reason = Reason::Timer(self.deadline(key));
             wakers.0.extend(queue.take(key).map(|w| (w, reason)));

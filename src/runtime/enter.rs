@@ -5,6 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use crate::budget::LEFT;
 use crate::context::{self, Core};
 use crate::util::sync::thread_local;
 
@@ -28,6 +29,7 @@ pub(crate) fn enter_as(role: Role, core: &Arc<Core>) -> EnterGuard {
     EnterGuard {
         _entered: context::enter(Arc::clone(core)),
         outer_role: ROLE.with(|now| now.replace(role)),
+        outer_budget: LEFT.with(Cell::get),
         _not_send: PhantomData,
     }
 }
@@ -39,12 +41,15 @@ pub(crate) fn enter_as(role: Role, core: &Arc<Core>) -> EnterGuard {
 pub struct EnterGuard {
     _entered: context::Entered,
     outer_role: Role,
+    /// An executor leaves the budget as its last poll did.
+    outer_budget: Option<i32>,
     _not_send: PhantomData<*const ()>,
 }
 
 impl Drop for EnterGuard {
     fn drop(&mut self) {
         ROLE.with(|role| role.set(self.outer_role));
+        LEFT.with(|left| left.set(self.outer_budget));
     }
 }
 

@@ -99,8 +99,12 @@ impl<F: Future + 'static, A: Affinity> Run for Task<F, A> {
 
 /// This is the task's `Waker`: `futures-task` builds the vtable from it.
 impl<F: Future + 'static, A: Affinity> ArcWake for Task<F, A> {
+    fn wake(self: Arc<Self>) {
+        let _ = self.state.wake(Action::Poll).then(|| self.schedule());
+    }
+
     fn wake_by_ref(task: &Arc<Self>) {
-        task.wake_to(Action::Poll);
+        let _ = (task.state.wake(Action::Poll)).then(|| task.clone().schedule());
     }
 }
 
@@ -122,7 +126,7 @@ impl<F: Future + 'static, A: Affinity> Task<F, A> {
             joiner: UnsafeCell::new(None),
             stage: UnsafeCell::new(Stage::Future(future)),
         });
-        if let Err(refused) = task.scheduler.queue.schedule(task.clone()) {
+        if let Err(refused) = task.clone().schedule() {
             refused.cancel(Cause::Cancelled);
         }
         JoinHandle::new(task)
@@ -154,11 +158,15 @@ impl<F: Future + 'static, A: Affinity> Task<F, A> {
         self.state.end_poll().then_some(self)
     }
 
-    fn wake_to(self: &Arc<Self>, action: Action) {
-        if self.state.wake(action) {
-            // A task that was idle is owned, so if the queue refuses it, shutdown will cancel it.
-            let _ = self.scheduler.queue.schedule(self.clone());
-        }
+    /// Puts this reference in the run queue, unless that refuses it. A task that was idle is
+    /// owned, so a waker can leave a refusal to the shutdown.
+    #[inline]
+    fn schedule(self: Arc<Self>) -> Result<(), Runnable> {
+        let Some(push) = self.scheduler.queue.local() else {
+            return self.scheduler.queue.schedule(self.clone());
+        };
+        push(self);
+        Ok(())
     }
 }
 
@@ -260,7 +268,7 @@ impl<F: Future + 'static, A: Affinity> Join<F::Output> for Task<F, A> {
 
     /// The future is dropped by its executor, not here: this may be the wrong thread.
     fn abort(self: Arc<Self>) {
-        self.wake_to(Action::Cancel);
+        let _ = self.state.wake(Action::Cancel).then(|| self.schedule());
     }
 
     fn is_done(&self) -> bool {

@@ -6,6 +6,7 @@
 //! - a `Waker`, which puts a `Runnable` in a run queue;
 //! - a [`JoinHandle`], which takes the output.
 
+mod abort;
 mod cell;
 mod error;
 mod join;

@@ -1,4 +1,4 @@
-//! Reading a [`JoinError`], and printing it or a [`JoinHandle`].
+//! Reading and printing a [`JoinError`].
 
 use std::any::Any;
 use std::panic::Location;
@@ -6,7 +6,6 @@ use std::sync::PoisonError;
 use std::{fmt, io};
 
 use super::error::{Cause, JoinError};
-use super::join::JoinHandle;
 
 impl JoinError {
     /// Whether the task panicked, in a poll or in its destructor.
@@ -68,13 +67,5 @@ impl std::error::Error for JoinError {}
 impl From<JoinError> for io::Error {
     fn from(error: JoinError) -> Self {
         Self::other(error)
-    }
-}
-
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle")
-            .field("is_finished", &self.is_finished())
-            .finish()
     }
 }

@@ -22,7 +22,12 @@ pub(crate) trait Run: Send + Sync {
 
 /// A run queue, as a task sees it.
 pub(crate) trait Schedule: Send + Sync {
-    /// Queues a task, or gives it back if the executor has shut down.
+    /// The short way into the queue, if this is the executor's own thread.
+    fn local(&self) -> Option<fn(Runnable)> {
+        None
+    }
+
+    /// Queues a task from any other thread, or gives it back if the executor has shut down.
     fn schedule(&self, task: Runnable) -> Result<(), Runnable>;
 }
 

@@ -1,10 +1,17 @@
-//! A sleep by its deadline: setting, reading and moving that.
+//! The time, and a sleep by its deadline: setting, reading and moving that.
 
 use std::fmt;
 use std::time::Instant;
 
-use super::sleep::{Sleep, Stage, now};
-use crate::context;
+use super::sleep::{Sleep, Stage};
+use crate::{context, util::sync::RealTime};
+
+/// The time by the current runtime's clock, which [can be paused](crate::Builder::paused_clock).
+/// With no runtime, it is the real time.
+#[inline]
+pub fn now() -> Instant {
+    context::with(|core| core.timers.now()).unwrap_or_else(RealTime::now)
+}
 
 /// Waits until `deadline`.
 pub fn sleep_until(deadline: Instant) -> Sleep {

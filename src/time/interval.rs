@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use super::deadline::sleep_until;
-use super::sleep::{Sleep, after, now, sleep};
+use super::deadline::{now, sleep_until};
+use super::sleep::{Sleep, after, sleep};
 use crate::probe;
 
 /// Ticks at once, and then at each multiple of `period`, without drift.

@@ -15,7 +15,7 @@ mod interval;
 mod sleep;
 mod timeout;
 
-pub use deadline::sleep_until;
+pub use deadline::{now, sleep_until};
 pub use interval::{Interval, interval, interval_at};
-pub use sleep::{Sleep, now, sleep};
+pub use sleep::{Sleep, sleep};
 pub use timeout::{Elapsed, Timeout, timeout, timeout_at};

@@ -18,21 +18,17 @@ use crate::{budget::poll_budget, context, probe::TimerWatch, util::sync::RealTim
 /// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    match context::with(|core| core.timers.now()) {
-        _ if duration.is_zero() => Sleep::new(now(), Stage::Elapsed),
-        Some(now) => Sleep::new(after(now, duration), Stage::Unregistered),
-        None => Sleep::new(after(now(), duration), Stage::MadeOutside(duration)),
+    let (start, stage) = match context::with(|core| core.timers.now()) {
+        Some(now) => (now, Stage::Unregistered),
+        None => (RealTime::now(), Stage::MadeOutside(duration)),
+    };
+    match duration {
+        Duration::ZERO => Sleep::new(start, Stage::Elapsed),
+        _ => Sleep::new(after(start, duration), stage),
     }
 }
 
-/// The time by the current runtime's clock, which [can be paused](crate::Builder::paused_clock).
-/// With no runtime, it is the real time.
-#[inline]
-pub fn now() -> Instant {
-    context::with(|core| core.timers.now()).unwrap_or_else(RealTime::now)
-}
-
-/// The future of [`sleep`] and [`sleep_until`].
+/// The future of [`sleep`] and [`sleep_until`](super::sleep_until).
 ///
 /// It uses the runtime on which it is polled. If another thread still awaits it when that has shut
 /// down and its blocking jobs have ended, it resolves at once, as nothing could wake it later.

@@ -10,6 +10,7 @@
 //! `worker.rs` is one thread's loop. `idle.rs` keeps these states, and decides who is woken.
 
 mod idle;
+mod meter;
 mod queue;
 mod shared;
 mod worker;

@@ -20,15 +20,25 @@ struct Inner {
     polls: u32,
     /// The task that the owner is polling, for a shutdown that gives up on it.
     running: Option<Site>,
+    has_short_polls: bool,
+}
+
+impl Inner {
+    /// Whether another worker should come and steal now. A lone task is next in line here, with a
+    /// warm cache, and short polls cost less than moving them. Those are left to the monitor.
+    #[inline]
+    fn wants_help(&self) -> bool {
+        self.tasks.len() > 1 && !self.has_short_polls
+    }
 }
 
 impl Queue {
-    /// Gives the new length.
+    /// True if the queue now wants help.
     #[inline]
-    pub(super) fn push(&self, task: Runnable) -> usize {
+    pub(super) fn push(&self, task: Runnable) -> bool {
         let mut inner = self.0.lock();
         inner.tasks.push_back(task);
-        inner.tasks.len()
+        inner.wants_help()
     }
 
     /// Moves `tasks` here, and gives the new length.
@@ -58,8 +68,12 @@ impl Queue {
         batch.extend(inner.tasks.drain(..half));
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.0.lock().tasks.len()
+    pub(super) fn wants_help(&self) -> bool {
+        self.0.lock().wants_help()
+    }
+
+    pub(super) fn set_short_polls(&self, are_short: bool) {
+        self.0.lock().has_short_polls = are_short;
     }
 
     pub(super) fn polls(&self) -> u32 {

@@ -1,6 +1,6 @@
 //! What the workers share, and how a task gets into one of their queues.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ptr;
 use std::sync::Arc;
 
@@ -23,24 +23,34 @@ pub(crate) struct Workers {
 
 thread_local! {
     /// Whose worker this thread is, and which.
-    pub(super) static WORKER: Cell<(*const Workers, usize)> = const { Cell::new((ptr::null(), 0)) };
+    pub(super) static WORKER: RefCell<Option<(Arc<Workers>, usize)>> = const { RefCell::new(None) };
 }
 
 impl Schedule for Workers {
+    fn local(&self) -> Option<fn(Runnable)> {
+        self.this_worker().and(Some(push))
+    }
+
     fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
-        if let Some(index) = self.this_worker() {
-            // A lone task is next in line here, with a warm cache. If this poll drags on, the
-            // monitor takes it. No fence is needed, as a worker that parks takes this queue's lock.
-            if self.queues[index].push(task) > 1 {
-                self.idle.notify();
-            }
-        } else {
-            self.injector.push(task)?;
-            fence(SeqCst); // pairs with the one in `has_spare_work`
-            self.idle.notify();
-        }
+        self.injector.push(task)?;
+        fence(SeqCst); // pairs with the one in `has_spare_work`
+        self.idle.notify();
         Ok(())
     }
+}
+
+/// Queues a task on a worker's own thread.
+fn push(task: Runnable) {
+    WORKER.with(|worker| {
+        let worker = worker.borrow();
+        let (workers, index) = worker
+            .as_ref()
+            .expect("only a worker is given this function");
+        // No fence is needed, as a worker that parks takes this queue's lock.
+        if workers.queues[*index].push(task) {
+            workers.idle.notify();
+        }
+    });
 }
 
 impl Workers {
@@ -56,14 +66,16 @@ impl Workers {
     }
 
     fn this_worker(&self) -> Option<usize> {
-        let (workers, index) = WORKER.with(Cell::get);
-        ptr::eq(workers, self).then_some(index)
+        let ours = |(all, index): &(Arc<Self>, usize)| ptr::eq(&**all, self).then_some(*index);
+        WORKER
+            .try_with(|it| it.borrow().as_ref().and_then(ours))
+            .ok()?
     }
 
     /// Whether there is work that no running worker is about to take.
     pub(super) fn has_spare_work(&self) -> bool {
         fence(SeqCst);
-        !self.injector.is_empty() || self.queues.iter().any(|queue| queue.len() > 1)
+        !self.injector.is_empty() || self.queues.iter().any(Queue::wants_help)
     }
 
     /// Refuses tasks from outside, and tells the workers to stop after their current poll.

@@ -1,9 +1,10 @@
 //! One worker thread: run the queue, search for more, park, repeat.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::queue::Queue;
 use super::shared::{WORKER, Workers};
+use super::{meter::Meter, queue::Queue};
 use crate::executor::pace::Pace;
 use crate::task::{Cause, Runnable};
 use crate::util::sync::{RealTime, atomic::Ordering::Acquire};
@@ -16,14 +17,15 @@ const FEW_POLLS: u32 = 200;
 
 impl Workers {
     /// The life of the worker thread with this index.
-    pub(crate) fn work(&self, index: usize, tracer: &Tracer) {
-        WORKER.with(|worker| worker.set((self, index)));
+    pub(crate) fn work(self: &Arc<Self>, index: usize, tracer: &Tracer) {
+        WORKER.with(|worker| worker.replace(Some((Arc::clone(self), index))));
         tracer.worker_started(index);
         let mut worker = Worker {
             shared: self,
             index,
             queue: &self.queues[index],
-            pace: Pace::new(),
+            pace: Pace::default(),
+            meter: Meter::new(),
             batch: Vec::new(),
             polls_seen: vec![0; self.queues.len()],
             next_inspection: RealTime::now(),
@@ -37,7 +39,7 @@ impl Workers {
         }
         // From here on this thread is an outsider, whose spawns are refused. Shutdown may have
         // given up on it and gone, so it cancels what is left in its own queue.
-        WORKER.with(|worker| worker.set((std::ptr::null(), 0)));
+        WORKER.with(|worker| worker.take());
         while let Some(task) = worker.queue.next(None) {
             task.cancel(Cause::Cancelled);
         }
@@ -49,6 +51,7 @@ struct Worker<'a> {
     index: usize,
     queue: &'a Queue,
     pace: Pace,
+    meter: Meter,
     /// Tasks on their way here. Holding them apart means never holding two queues' locks.
     batch: Vec<Runnable>,
     /// How many polls each worker had begun when this one last looked, and when it looks next.
@@ -65,22 +68,26 @@ impl Worker<'_> {
             idle.notify();
         }
         let mut again = None;
+        self.meter.resume();
         while let Some(task) = self.queue.next(again) {
             if self.shared.closed.load(Acquire) {
                 return task.cancel(Cause::Cancelled);
             }
-            again = budget::with_fresh(|| task.run());
+            budget::refill();
+            again = task.run();
             // Check first, so that a task which yields goes behind those that became ready meanwhile.
             if self.pace.is_due() {
                 self.check();
             }
         }
+        self.meter.update(self.queue);
         idle.start_searching(self.index);
     }
 
     fn check(&mut self) {
         let timers = &self.shared.timers;
         if self.pace.sockets_are_due() {
+            self.meter.update(self.queue);
             timers[0].reactor.check().wake_all();
             // Everyone's, as their owner may be blocked, with no worker parked to stand in.
             timers.iter().for_each(|all| all.fire(false).wake_all());
@@ -88,7 +95,7 @@ impl Worker<'_> {
             timers[self.index].fire(false).wake_all();
         }
         let queued = self.take_injected();
-        if queued > 1 {
+        if queued > 1 && self.queue.wants_help() {
             self.shared.idle.notify();
         }
         self.pace.plan(queued);
@@ -113,7 +120,9 @@ impl Worker<'_> {
                 let before = std::mem::replace(&mut self.polls_seen[victim], polls);
                 polls.wrapping_sub(before) < FEW_POLLS
             };
-            queues[victim].steal(is_slow, &mut self.batch);
+            if inspects || queues[victim].wants_help() {
+                queues[victim].steal(is_slow, &mut self.batch);
+            }
             if !self.batch.is_empty() {
                 self.queue.append(&mut self.batch);
                 return true;
@@ -151,7 +160,7 @@ impl Worker<'_> {
         };
         let mut wakers = timers[0].reactor.wait(deadline);
         wakers.0.extend(timers.iter().flat_map(|t| t.fire(true).0));
-        self.pace = Pace::new();
+        self.pace = Pace::default();
         wakers
     }
 }
