@@ -32,7 +32,11 @@ impl Schedule for Shared {
     }
 
     fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
-        self.injector.push(task).map(|()| self.unpark())
+        match self.local() {
+            Some(push) => push(task),
+            None => self.injector.push(task).map(|()| self.unpark())?,
+        }
+        Ok(())
     }
 }
 

@@ -99,12 +99,16 @@ impl<F: Future + 'static, A: Affinity> Run for Task<F, A> {
 
 /// This is the task's `Waker`: `futures-task` builds the vtable from it.
 impl<F: Future + 'static, A: Affinity> ArcWake for Task<F, A> {
-    fn wake(self: Arc<Self>) {
-        let _ = self.state.wake(Action::Poll).then(|| self.schedule());
+    fn wake_by_ref(task: &Arc<Self>) {
+        task.wake_to(Action::Poll);
     }
 
-    fn wake_by_ref(task: &Arc<Self>) {
-        let _ = (task.state.wake(Action::Poll)).then(|| task.clone().schedule());
+    /// On the executor's own thread the waker itself goes in the queue, which saves a clone.
+    fn wake(self: Arc<Self>) {
+        match self.scheduler.queue.local() {
+            Some(push) => _ = self.state.wake(Action::Poll).then(|| push(self)),
+            None => self.wake_to(Action::Poll),
+        }
     }
 }
 
@@ -126,7 +130,7 @@ impl<F: Future + 'static, A: Affinity> Task<F, A> {
             joiner: UnsafeCell::new(None),
             stage: UnsafeCell::new(Stage::Future(future)),
         });
-        if let Err(refused) = task.clone().schedule() {
+        if let Err(refused) = task.scheduler.queue.schedule(task.clone()) {
             refused.cancel(Cause::Cancelled);
         }
         JoinHandle::new(task)
@@ -158,15 +162,11 @@ impl<F: Future + 'static, A: Affinity> Task<F, A> {
         self.state.end_poll().then_some(self)
     }
 
-    /// Puts this reference in the run queue, unless that refuses it. A task that was idle is
-    /// owned, so a waker can leave a refusal to the shutdown.
-    #[inline]
-    fn schedule(self: Arc<Self>) -> Result<(), Runnable> {
-        let Some(push) = self.scheduler.queue.local() else {
-            return self.scheduler.queue.schedule(self.clone());
-        };
-        push(self);
-        Ok(())
+    fn wake_to(self: &Arc<Self>, action: Action) {
+        if self.state.wake(action) {
+            // A task that was idle is owned, so if the queue refuses it, shutdown will cancel it.
+            let _ = self.scheduler.queue.schedule(self.clone());
+        }
     }
 }
 
@@ -268,7 +268,7 @@ impl<F: Future + 'static, A: Affinity> Join<F::Output> for Task<F, A> {
 
     /// The future is dropped by its executor, not here: this may be the wrong thread.
     fn abort(self: Arc<Self>) {
-        let _ = self.state.wake(Action::Cancel).then(|| self.schedule());
+        self.wake_to(Action::Cancel);
     }
 
     fn is_done(&self) -> bool {

@@ -22,19 +22,20 @@ pub(crate) trait Run: Send + Sync {
 
 /// A run queue, as a task sees it.
 pub(crate) trait Schedule: Send + Sync {
-    /// The short way into the queue, if this is the executor's own thread.
+    /// Queues a task, or gives it back if the executor has shut down.
+    fn schedule(&self, task: Runnable) -> Result<(), Runnable>;
+
+    /// On the executor's own thread, a way to queue a task that needs no borrow of the queue.
     fn local(&self) -> Option<fn(Runnable)> {
         None
     }
-
-    /// Queues a task from any other thread, or gives it back if the executor has shut down.
-    fn schedule(&self, task: Runnable) -> Result<(), Runnable>;
 }
 
 /// Hears of the failures that no `JoinHandle` will report.
 pub(crate) type FailureHook = Arc<dyn Fn(JoinError) + Send + Sync>;
 
 /// What the tasks that were spawned on one thread share.
+#[repr(align(64))] // away from its reference count, which every spawn writes
 pub(crate) struct Scheduler {
     pub(crate) queue: Arc<dyn Schedule>,
     /// The tasks that have waited for something. They may be in no queue, so this is where

@@ -10,9 +10,9 @@
 //! `worker.rs` is one thread's loop. `idle.rs` keeps these states, and decides who is woken.
 
 mod idle;
-mod meter;
 mod queue;
 mod shared;
+mod sharing;
 mod worker;
 
 pub(crate) use shared::Workers;

@@ -4,6 +4,7 @@
 //! is no private slot in which one could be stranded behind a long poll.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use crate::task::{Runnable, Site};
 use crate::util::{slab::KEPT_CAPACITY, sync::Mutex};
@@ -20,15 +21,16 @@ struct Inner {
     polls: u32,
     /// The task that the owner is polling, for a shutdown that gives up on it.
     running: Option<Site>,
-    has_short_polls: bool,
+    /// The owner's mean poll, if that is short. See `sharing.rs`.
+    short_poll: Option<Duration>,
 }
 
 impl Inner {
     /// Whether another worker should come and steal now. A lone task is next in line here, with a
-    /// warm cache, and short polls cost less than moving them. Those are left to the monitor.
+    /// warm cache, and short polls may cost less than moving them. Those are left to the monitor.
     #[inline]
     fn wants_help(&self) -> bool {
-        self.tasks.len() > 1 && !self.has_short_polls
+        self.tasks.len() > 1 && self.short_poll.is_none()
     }
 }
 
@@ -72,8 +74,24 @@ impl Queue {
         self.0.lock().wants_help()
     }
 
-    pub(super) fn set_short_polls(&self, are_short: bool) {
-        self.0.lock().has_short_polls = are_short;
+    pub(super) fn short_poll(&self) -> Option<Duration> {
+        self.0.lock().short_poll
+    }
+
+    pub(super) fn set_short_poll(&self, mean: Option<Duration>) {
+        self.0.lock().short_poll = mean;
+    }
+
+    /// Moves every task to `victim`, if its owner is in a poll and so is sure to find them.
+    pub(super) fn give_back(&self, victim: &Self, short_poll: Duration) {
+        let mut tasks = self.drain();
+        let mut inner = victim.0.lock();
+        if inner.running.is_some() {
+            inner.tasks.append(&mut tasks);
+            inner.short_poll = Some(short_poll);
+        }
+        drop(inner);
+        self.0.lock().tasks.append(&mut tasks);
     }
 
     pub(super) fn polls(&self) -> u32 {

@@ -32,6 +32,10 @@ impl Schedule for Workers {
     }
 
     fn schedule(&self, task: Runnable) -> Result<(), Runnable> {
+        if self.this_worker().is_some() {
+            push(task);
+            return Ok(());
+        }
         self.injector.push(task)?;
         fence(SeqCst); // pairs with the one in `has_spare_work`
         self.idle.notify();

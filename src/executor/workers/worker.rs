@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::shared::{WORKER, Workers};
-use super::{meter::Meter, queue::Queue};
+use super::{queue::Queue, sharing::Sharing};
 use crate::executor::pace::Pace;
 use crate::task::{Cause, Runnable};
 use crate::util::sync::{RealTime, atomic::Ordering::Acquire};
@@ -25,13 +25,15 @@ impl Workers {
             index,
             queue: &self.queues[index],
             pace: Pace::default(),
-            meter: Meter::new(),
+            sharing: Sharing::new(&self.queues[index]),
             batch: Vec::new(),
             polls_seen: vec![0; self.queues.len()],
             next_inspection: RealTime::now(),
         };
         while !self.closed.load(Acquire) {
-            if worker.take_injected() > 0 || worker.steal() {
+            let has_own = worker.take_injected() > 0;
+            if has_own || worker.steal() {
+                worker.sharing.resume(!has_own);
                 worker.run_queue();
             } else {
                 worker.park(tracer);
@@ -51,7 +53,7 @@ struct Worker<'a> {
     index: usize,
     queue: &'a Queue,
     pace: Pace,
-    meter: Meter,
+    sharing: Sharing<'a>,
     /// Tasks on their way here. Holding them apart means never holding two queues' locks.
     batch: Vec<Runnable>,
     /// How many polls each worker had begun when this one last looked, and when it looks next.
@@ -68,7 +70,6 @@ impl Worker<'_> {
             idle.notify();
         }
         let mut again = None;
-        self.meter.resume();
         while let Some(task) = self.queue.next(again) {
             if self.shared.closed.load(Acquire) {
                 return task.cancel(Cause::Cancelled);
@@ -80,14 +81,14 @@ impl Worker<'_> {
                 self.check();
             }
         }
-        self.meter.update(self.queue);
+        self.sharing.update(true);
         idle.start_searching(self.index);
     }
 
     fn check(&mut self) {
         let timers = &self.shared.timers;
         if self.pace.sockets_are_due() {
-            self.meter.update(self.queue);
+            self.sharing.update(false);
             timers[0].reactor.check().wake_all();
             // Everyone's, as their owner may be blocked, with no worker parked to stand in.
             timers.iter().for_each(|all| all.fire(false).wake_all());
@@ -120,7 +121,7 @@ impl Worker<'_> {
                 let before = std::mem::replace(&mut self.polls_seen[victim], polls);
                 polls.wrapping_sub(before) < FEW_POLLS
             };
-            if inspects || queues[victim].wants_help() {
+            if self.sharing.may_steal(&queues[victim], is_slow, now) {
                 queues[victim].steal(is_slow, &mut self.batch);
             }
             if !self.batch.is_empty() {
