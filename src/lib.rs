@@ -41,12 +41,15 @@
 //! 7. `time/` and `net/`: the futures that wait on the reactor.
 //! 8. `tds/`: the client, written against the public API.
 
+mod abort_on_drop;
 mod blocking;
 mod budget;
 mod context;
 mod executor;
 pub mod future;
+mod join_set;
 pub mod net;
+mod next_tick;
 #[cfg_attr(not(feature = "trace"), path = "probe/off.rs")]
 mod probe;
 mod reactor;
@@ -70,8 +73,11 @@ pub mod trace;
 #[path = "../models/mod.rs"]
 mod models;
 
+pub use abort_on_drop::AbortOnDrop;
 pub use budget::poll_budget;
 pub use executor::host::Tick;
+pub use join_set::JoinSet;
+pub use next_tick::{NextTick, next_tick};
 pub use runtime::{
     Builder, EnterGuard, Handle, Leftovers, Runtime, block_on, spawn_blocking, spawn_local,
 };
@@ -80,9 +86,11 @@ pub use task::{JoinError, JoinHandle};
 pub use yield_now::{YieldNow, yield_now};
 
 /// Runs the manual's snippets as tests.
-#[cfg(all(doctest, feature = "tds", feature = "trace"))]
+#[cfg(all(doctest, feature = "sim", feature = "tds"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/recipes.md")]
+#[doc = include_str!("../docs/simulation.md")]
 #[doc = include_str!("../docs/tds.md")]
 #[doc = include_str!("../docs/tracing.md")]
 struct Manual;

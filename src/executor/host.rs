@@ -8,6 +8,7 @@ use super::queue;
 use super::single::Executor;
 use crate::blocking::Pool;
 use crate::context::Core;
+use crate::next_tick::{self, Ticks};
 use crate::util::sync::RealTime;
 
 /// What a runtime has left to do after [`Runtime::tick`](crate::Runtime::tick).
@@ -16,10 +17,10 @@ use crate::util::sync::RealTime;
 pub enum Tick {
     /// The budget ran out with tasks ready to run. Tick again soon.
     Runnable,
-    /// Every task waits for a socket, a timer or another thread.
+    /// Every task waits for a socket, a timer, another thread or the next tick.
     #[non_exhaustive]
     Waiting {
-        /// When the next timer is due.
+        /// When the next timer is due. A manual clock gives none, unless one is due already.
         deadline: Option<Instant>,
     },
     /// No task is left. A blocking job that no task awaits may still be running; while it waits
@@ -32,10 +33,13 @@ pub(crate) fn tick(
     core: &Core,
     pool: &Pool,
     paused: Option<&PausedClock>,
+    ticks: &Ticks,
     budget: Duration,
 ) -> Tick {
     let began = RealTime::now();
     let step = |executor: &mut Executor<'_>| {
+        // On the executor, so that these wakes do not ask the host for another tick.
+        next_tick::begin(ticks);
         find_work(executor, paused);
         while queue::len() > 0 {
             executor.run_next();
@@ -53,17 +57,21 @@ pub(crate) fn tick(
         let next = core.timers.set_alarm(None);
         let has_tasks = (core.scheduler.owned.lock().iter()).any(|all| !all.entries.is_empty());
         let deadline = match paused {
-            Some(clock) => next.filter(|_| clock.may_jump()).map(|_| RealTime::now()),
+            Some(clock) => next
+                .filter(|&at| clock.may_jump() || at <= core.timers.now())
+                .map(|_| RealTime::now()),
             None => next,
         };
-        match has_tasks || (deadline.is_some() && pool.has_jobs()) {
+        match has_tasks || (next.is_some() && pool.has_jobs()) {
             true => Tick::Waiting { deadline },
             false => Tick::Finished,
         }
     };
     // If a thread in `block_on` has the executor, it tells the host when it leaves.
-    let busy = Tick::Waiting { deadline: None };
-    handover.try_run(core, None, step).unwrap_or(busy)
+    handover.try_run(core, None, step).unwrap_or_else(|| {
+        next_tick::begin(ticks);
+        Tick::Waiting { deadline: None }
+    })
 }
 
 /// Queues all that is ready, without sleeping.

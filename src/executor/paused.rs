@@ -1,26 +1,27 @@
 //! A clock that stands still, and jumps to the next timer when nothing else can happen.
+//! A manual one never jumps: its host advances it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::queue;
 use super::root::Root;
 use super::single::Executor;
 use crate::blocking::Pool;
-use crate::reactor::{Clock, Reactor};
+use crate::reactor::{Clock, Reactor, Timers};
 use crate::util::sync::{Mutex, RealTime};
 
 pub(crate) struct PausedClock {
     now: Arc<Mutex<Instant>>,
-    /// A blocking job does work that takes real time, so the clock waits for it.
-    pool: Arc<Pool>,
+    /// A blocking job does work that takes real time, so the clock waits for it. `None` if manual.
+    pool: Option<Arc<Pool>>,
 }
 
 impl PausedClock {
-    pub(crate) fn new(pool: &Arc<Pool>, reactor: &Arc<Reactor>) -> Self {
+    pub(crate) fn new(pool: Option<Arc<Pool>>, reactor: &Arc<Reactor>) -> Self {
         // The executor may sleep with no deadline because of a job, so the job's end must wake it.
-        pool.observe(reactor);
-        let (now, pool) = (Arc::new(Mutex::new(RealTime::now())), Arc::clone(pool));
+        pool.iter().for_each(|pool| pool.observe(reactor));
+        let now = Arc::new(Mutex::new(RealTime::now()));
         Self { now, pool }
     }
 
@@ -33,7 +34,7 @@ impl PausedClock {
     pub(crate) fn park(&self, executor: &mut Executor<'_>, root: &Root) {
         let (timers, may_jump) = (&executor.core.timers, self.may_jump());
         if executor.queue.announce_sleep() && !root.is_woken() {
-            let deadline = || timers.set_alarm(None).filter(|_| may_jump);
+            let deadline = || (timers.set_alarm(None)).filter(|&at| may_jump || at <= timers.now());
             let wait = || timers.reactor.wait(|| deadline().map(|_| RealTime::now()));
             executor.core.tracer.park(true, wait).wake_all();
             timers.fire(true).wake_all();
@@ -47,7 +48,15 @@ impl PausedClock {
     /// Ask this before looking for work. A job wakes its joiner and only then counts as finished,
     /// so if it has finished by now, that look finds the joiner.
     pub(super) fn may_jump(&self) -> bool {
-        !self.pool.has_jobs()
+        self.pool.as_ref().is_some_and(|pool| !pool.has_jobs())
+    }
+
+    pub(crate) fn advance(&self, by: Duration, timers: &Timers) {
+        *self.now.lock() += by;
+        // Once the alarm is in the future, any timer that is set for the past notifies the reactor.
+        while timers.set_alarm(None).is_some_and(|at| at <= timers.now()) {
+            timers.fire(false).wake_all();
+        }
     }
 
     pub(super) fn jump(&self, executor: &Executor<'_>) {

@@ -159,6 +159,8 @@ impl Builder {
             Err("the number of workers must be from 1 to 4,096")
         } else if self.0.workers.is_some() && self.0.paused_clock {
             Err("a paused clock needs a single-threaded runtime")
+        } else if self.0.workers.is_some() && self.0.manual_clock {
+            Err("a manual clock needs a single-threaded runtime")
         } else if self.0.max_blocking_threads == 0 {
             Err("the blocking pool needs at least one thread")
         } else if self.0.thread_name.contains('\0') {

@@ -1,6 +1,7 @@
 //! A runtime: an executor, its reactor and a blocking pool, with one owner.
 
 mod builder;
+mod clock;
 pub(crate) mod enter;
 mod handle;
 mod owner;

@@ -13,7 +13,7 @@ use crate::executor::host::{self, Tick};
 use crate::executor::{handover, single::Executor};
 use crate::task::{self, JoinHandle};
 use crate::util::signal::Signal;
-use crate::{probe::Origin, spawn::spawn_with};
+use crate::{next_tick, probe::Origin, spawn::spawn_with};
 
 /// Runs tasks, timers, sockets and blocking jobs. Runtimes share nothing, so a program may have many.
 ///
@@ -79,6 +79,7 @@ impl Runtime {
             }
             return;
         };
+        let _ticks = next_tick::enter(&self.parts.ticks);
         handover.block_on(core, future, |executor, future| match paused {
             None => executor.block_on(future, Executor::park),
             Some(clock) => executor.block_on(future, |executor, root| clock.park(executor, root)),
@@ -163,7 +164,7 @@ impl Runtime {
     /// If the runtime is multi-threaded, or if called from one of its own tasks.
     #[track_caller]
     pub fn tick(&self, budget: Duration) -> Tick {
-        let (core, pool) = (&self.handle.core, &self.parts.pool);
+        let (core, Parts { pool, ticks, .. }) = (&self.handle.core, &self.parts);
         let Kind::Single(handover, paused) = &self.parts.kind else {
             panic!("`tick` needs a single-threaded runtime: workers run by themselves");
         };
@@ -172,7 +173,8 @@ impl Runtime {
             "a runtime cannot be ticked from one of its own tasks"
         );
         let _entered = enter::enter_as(Role::Polling, core);
-        host::tick(handover, core, pool, paused.as_ref(), budget)
+        let _ticks = next_tick::enter(ticks);
+        host::tick(handover, core, pool, paused.as_ref(), ticks, budget)
     }
 }
 

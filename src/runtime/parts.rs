@@ -10,6 +10,7 @@ use super::enter::{Role, enter_as};
 use crate::blocking::Pool;
 use crate::context::Core;
 use crate::executor::{handover::Handover, paused::PausedClock, workers::Workers};
+use crate::next_tick::Ticks;
 use crate::probe::Tracer;
 use crate::reactor::{NotifyHook, Reactor, Timers, Wait};
 use crate::task::{FailureHook, Schedule, Scheduler};
@@ -23,6 +24,7 @@ pub(crate) struct Settings {
     pub(super) max_blocking_threads: usize,
     pub(super) blocking_keep_alive: Duration,
     pub(super) paused_clock: bool,
+    pub(super) manual_clock: bool,
     pub(super) oneshot_io: bool,
     pub(super) on_detached_panic: Option<FailureHook>,
     pub(super) on_wake: Option<NotifyHook>,
@@ -38,6 +40,7 @@ impl Default for Settings {
             max_blocking_threads: 512,
             blocking_keep_alive: Duration::from_secs(10),
             paused_clock: false,
+            manual_clock: false,
             oneshot_io: false,
             on_detached_panic: None,
             on_wake: None,
@@ -51,6 +54,7 @@ pub(super) struct Parts {
     /// One for each thread that runs tasks. All other threads use the first.
     pub(super) cores: Vec<Arc<Core>>,
     pub(super) pool: Arc<Pool>,
+    pub(super) ticks: Arc<Ticks>,
 }
 
 pub(super) enum Kind {
@@ -73,9 +77,8 @@ impl Parts {
             Pool::new(threads("-blocking"), limit, keep_alive, start)
         });
 
-        let paused = settings
-            .paused_clock
-            .then(|| PausedClock::new(&pool, &reactor));
+        let paused = (settings.paused_clock || settings.manual_clock)
+            .then(|| PausedClock::new((!settings.manual_clock).then(|| pool.clone()), &reactor));
         let clock = paused.as_ref().map(PausedClock::reader);
         let new_timers = |_| Arc::new(Timers::new(Arc::clone(&reactor), clock.clone()));
         let timers = Vec::from_iter((0..settings.workers.unwrap_or(1)).map(new_timers));
@@ -105,7 +108,16 @@ impl Parts {
         };
         let cores = Vec::from_iter(timers.into_iter().map(new_core).map(Arc::new));
         let core = Arc::clone(first_core.get_or_init(|| Arc::clone(&cores[0])));
-        Ok((Self { kind, cores, pool }, core))
+        let ticks = Arc::default();
+        Ok((
+            Self {
+                kind,
+                cores,
+                pool,
+                ticks,
+            },
+            core,
+        ))
     }
 
     pub(super) fn start_workers(&self) -> io::Result<()> {
