@@ -19,7 +19,7 @@ const INTERRUPTED: u8 = 130;
 /// SqlClient's number for a timeout.
 const TIMEOUT: i32 = -2;
 /// For a question of our own, which needs no work of the server.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) struct Runner<'a> {
     printer: Printer,
