@@ -24,22 +24,12 @@
 //! | none | the runtime, [`time`] and [`net`] |
 //! | `tds` | the SQL Server client |
 //! | `tls` | `tds` with encryption, through rustls |
-//! | `trace` | a record of every poll and wake, and a dump of live tasks |
+//! | `tokio` | `tds` inside tokio, on its sockets and timers |
+//! | `trace` | a record of every poll and wake, and the line at which each task hangs |
 //! | `sim` | `trace`, and tests that run on many schedules to find a race |
 //! | `chrono`, `time`, `uuid`, `rust_decimal` | conversions for the client's values |
 //!
-//! # Reading the source
-//!
-//! Each layer uses only those before it.
-//!
-//! 1. `yield_now.rs`: the smallest future that uses its waker.
-//! 2. `task/`: a future, its state and its waker in one allocation.
-//! 3. `reactor/`: turns the operating system's events and the passing of time into wakes.
-//! 4. `executor/`: polls the woken tasks. Read `single.rs` before the work-stealing `worker.rs`.
-//! 5. `blocking.rs`: threads for work that cannot yield.
-//! 6. `runtime/`: ties these together, and takes them apart.
-//! 7. `time/` and `net/`: the futures that wait on the reactor.
-//! 8. `tds/`: the client, written against the public API.
+//! `docs/course.md` gives the order in which to read the source.
 
 mod abort_on_drop;
 mod blocking;

@@ -154,7 +154,8 @@ impl Executor {
         let is_woken = match known.task.clone() {
             Some(task) => {
                 let _job = (known.role == Role::Job).then(|| enter_as(Role::Job, &self.core));
-                budget::with_fresh(|| task.run()).is_some()
+                budget::refill();
+                task.run().is_some()
             }
             None => self.poll_root(root),
         };
@@ -174,7 +175,8 @@ impl Executor {
     fn poll_root(&self, root: &mut Root<'_>) -> bool {
         if let Some(future) = root {
             let mut cx = Context::from_waker(&self.root_waker);
-            let poll = || budget::with_fresh(|| future.as_mut().poll(&mut cx).is_ready());
+            budget::refill();
+            let poll = || future.as_mut().poll(&mut cx).is_ready();
             if catch_unwind(AssertUnwindSafe(poll)).map_err(panics::caught) != Ok(false) {
                 *root = None;
             }
