@@ -278,7 +278,6 @@ async fn a_cycle_of_joins(is_fixed: bool) {
     is_done.recv().await.unwrap();
 }
 
-#[expect(clippy::await_holding_lock, reason = "that is the mistake")]
 async fn a_std_mutex_held_across_an_await(is_fixed: bool) {
     let lock = Rc::new(std::sync::Mutex::new(0));
     let theirs = Rc::clone(&lock);
