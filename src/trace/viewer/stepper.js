@@ -30,8 +30,9 @@ function capped(items, render, limit = MAX_ROWS, isKept = () => false) {
 /** Scrolls each panel, and not the page, to the task that this step is about. */
 function revealCurrent() {
   for (const card of document.querySelectorAll("#cycle .card")) {
-    const current = card.querySelector(".current")?.getBoundingClientRect();
-    const below = current ? current.bottom + card.scrollTop + 24 - card.getBoundingClientRect().bottom : 0;
+    const chip = card.querySelector(".current");
+    const current = (chip?.closest(".wait") ?? chip)?.getBoundingClientRect();
+    const below = current ? current.bottom + card.scrollTop + 8 - card.getBoundingClientRect().bottom : 0;
     card.scrollTop = Math.max(0, below);
   }
 }
