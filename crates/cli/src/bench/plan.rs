@@ -187,6 +187,8 @@ fn mistake(args: &Args, steps: usize) -> Option<&'static str> {
         "pinning to a core needs Linux"
     } else if args.contenders.contains(&Contender::Tokio) && !cfg!(feature = "tokio") {
         "this build has no tokio: add `--features tokio` to `cargo install` or `cargo run`"
+    } else if args.contenders == [Contender::Tokio] && args.scenario.contains(&Scenario::Costs) {
+        "the scenario costs does not measure tokio: `cargo bench` does"
     } else if args.connections.iter().any(|&count| count < fan_out) {
         "--fan-out needs a connection for each query of a request: give more --connections"
     } else if steps > 1 && !args.scenario.is_empty() {
