@@ -215,8 +215,10 @@ fn lone_setting(args: &Args) -> Setting {
     };
     // Twice the requests that the rate keeps in flight, so that few wait for a connection.
     let longest = |micros: &[u64]| micros.iter().max().copied().map(Duration::from_micros);
-    let time =
-        longest(&args.latency).unwrap_or(USUAL_LATENCY) + longest(&args.work).unwrap_or_default();
+    let latency = longest(&args.latency).unwrap_or(USUAL_LATENCY);
+    // A tail adds about a thirtieth of its p99 to the average query.
+    let tail = Duration::from_micros(args.latency_p99.unwrap_or(0) * fan_out as u64 / 30);
+    let time = latency + tail + longest(&args.work).unwrap_or_default();
     let lanes = (2.0 * f64::from(rate) * time.as_secs_f64()) as usize;
     Setting {
         rate: Some(rate),

@@ -56,11 +56,15 @@ fn a_wrong_answer_to_any_query_of_a_request_is_an_error() {
 
 #[test]
 fn a_latency_has_the_median_and_the_tail_that_were_asked_for() {
-    let options = "--rate 500 --latency 5ms --latency-p99 400ms --duration 1s --repeats 1";
-    let results = json(0, bench(options).args(["--contenders", "single-threaded"]));
+    let options = "--rate 200 --latency 5ms --latency-p99 1s --duration 1s --repeats 1 --sql";
+    let mut command = bench(options);
+    let results = json(
+        0,
+        command.args(["SELECT 1", "--contenders", "single-threaded"]),
+    );
     let latency = &runs(&results)[0]["latency_us"];
-    assert!((5e3..2e5).contains(&number(&latency["p50"])), "{latency}");
-    assert!((3e5..8e5).contains(&number(&latency["p99"])), "{latency}");
+    assert!((5e3..5e5).contains(&number(&latency["p50"])), "{latency}");
+    assert!((7e5..2e6).contains(&number(&latency["p99"])), "{latency}");
 }
 
 #[test]
