@@ -1,8 +1,10 @@
 //! One contender under one setting, inside a fresh process.
 //!
-//! `load` decides when each query is due and keeps the score, alike for all. `tasks` and `threads`
-//! are the contenders. This file watches from a thread of its own and takes the figures.
+//! `load` and its `lane`s decide when each request is due and keep the score, alike for all. `tasks`,
+//! `tokio` and `threads` are the contenders. This file watches from a thread of its own and takes
+//! the figures.
 
+mod lane;
 mod load;
 mod tasks;
 mod threads;

@@ -8,7 +8,8 @@ use futures_util::future::{join_all, try_join_all};
 use unpolled::Runtime;
 use unpolled::tds::{self, Client};
 
-use super::load::{Grade, Lane, Load};
+use super::lane::Lane;
+use super::load::{Grade, Load};
 use crate::bench::setting::{Contender, Hog};
 use crate::bench::spin::Spinner;
 use crate::bench::trouble::Trouble;

@@ -6,7 +6,8 @@ use std::{mem, thread};
 
 use unpolled::tds::{self, blocking::Client};
 
-use super::load::{Grade, Lane, Load, Request};
+use super::lane::{Lane, Request};
+use super::load::{Grade, Load};
 use crate::bench::process::spawn_thread;
 use crate::bench::setting::Hog;
 use crate::bench::trouble::Trouble;
