@@ -11,16 +11,17 @@ use loom::thread;
 use super::reactor::{Socket, transfer};
 use super::{Count, explore, wait_for};
 use crate::reactor::Direction;
-use crate::util::Signal;
+use crate::util::signal::Signal;
+use crate::util::sync::RealTime;
 use crate::{Runtime, spawn};
 
 /// Leaves the rest of a model, which is its runtime's shutdown, to the models for that.
-fn conclude(result: i32) {
+pub(super) fn conclude(result: i32) {
     assert_eq!(result, 7);
     loom::skip_branch();
 }
 
-/// Guard: the fences in `Single::may_sleep` and `Single::unpark`.
+/// Guard: the fences in `Shared::announce_sleep` and `Shared::unpark`.
 #[test]
 fn a_task_pushed_while_the_only_thread_parks_runs() {
     explore(None, || {
@@ -41,7 +42,7 @@ fn a_task_pushed_while_the_only_thread_parks_runs() {
     });
 }
 
-/// Guard: `Worker::sleep` looks for work once more after it has said that it sleeps.
+/// Guard: `Worker::park` looks for work once more after it has said that it parks.
 #[test]
 fn a_task_pushed_while_a_worker_parks_runs() {
     explore(Some(4), || {
@@ -50,7 +51,7 @@ fn a_task_pushed_while_a_worker_parks_runs() {
     });
 }
 
-/// Guard: `Idle::start_working` sees that someone is on watch, who steals even a lone task.
+/// Guard: `Idle::start_running` sees that there is a monitor, who steals even a lone task.
 #[test]
 fn a_task_that_blocks_on_one_in_its_own_queue_finishes() {
     explore(Some(1), || {
@@ -61,7 +62,7 @@ fn a_task_that_blocks_on_one_in_its_own_queue_finishes() {
 }
 
 /// The second push finds a searcher and wakes nobody, and that searcher quits. Guards, of which
-/// either is enough: the watch, as above; and the look for spare work in `Worker::find_work`.
+/// either is enough: the monitor, as above; and the look for spare work in `Worker::run_queue`.
 #[test]
 fn a_task_that_blocks_on_one_from_outside_finishes() {
     explore(Some(1), || {
@@ -77,13 +78,13 @@ fn a_task_that_blocks_on_one_from_outside_finishes() {
     });
 }
 
-/// Guard: a worker that leaves the poller frees it in `Idle::start_searching`, and the watch takes
+/// Guard: a worker that leaves the poller frees it in `Idle::start_searching`, and the monitor takes
 /// it over.
 #[test]
 fn a_task_that_blocks_on_a_socket_finishes() {
     explore(Some(1), || {
         let runtime = Runtime::multi_threaded(2).unwrap();
-        let reactor = Arc::clone(runtime.handle().reactor());
+        let reactor = Arc::clone(&runtime.handle().core.timers.reactor);
         let socket = Socket::new(io::stdin(), Arc::clone(&reactor)).unwrap();
         let shared = Arc::clone(&reactor);
         let blocker = runtime.spawn(async move {
@@ -95,7 +96,34 @@ fn a_task_that_blocks_on_a_socket_finishes() {
     });
 }
 
-/// Guard: `Injector::push` refuses once it is closed, and `Task::start` then cancels.
+/// Guard: the worker in the poller sets an alarm on every worker's timers, and fires them all.
+#[test]
+fn a_task_that_blocks_on_its_own_workers_timer_finishes() {
+    explore(Some(1), || {
+        let runtime = Runtime::multi_threaded(2).unwrap();
+        let blocker = runtime.spawn(async {
+            let signal = Arc::new(Signal::default());
+            let timers = crate::Handle::current().core.timers.clone();
+            let _timer = timers.insert(RealTime::now(), &Arc::clone(&signal).into());
+            signal.wait(None);
+            7
+        });
+        conclude(wait_for(blocker).unwrap());
+    });
+}
+
+/// Guard: `serve_timers` has the pool notify it as a job ends, before it asks whether any is left.
+#[test]
+fn a_shutdown_that_serves_a_jobs_timers_ends_with_the_job() {
+    explore(Some(2), || {
+        let runtime = Runtime::single_threaded().unwrap();
+        let job = runtime.spawn_blocking(|| ());
+        drop(runtime);
+        assert!(job.is_finished());
+    });
+}
+
+/// Guard: `Injector::push` refuses once it is closed, and `Task::spawn` then cancels.
 #[test]
 fn a_spawn_during_shutdown_resolves_and_is_dropped_once() {
     for workers in [false, true] {
@@ -119,7 +147,7 @@ fn a_spawn_during_shutdown_resolves_and_is_dropped_once() {
     }
 }
 
-/// Guard: `Executor::cancel_all` cancels the owned tasks, which a refused wake relies on.
+/// Guard: `Runtime::shut_down` cancels the owned tasks, which a refused wake relies on.
 #[test]
 fn a_wake_during_shutdown_resolves_and_is_dropped_once() {
     explore(None, || {
@@ -141,7 +169,7 @@ fn a_wake_during_shutdown_resolves_and_is_dropped_once() {
     });
 }
 
-/// Guard: `Task::suspend` aborts a task that finds `Owned` closed.
+/// Guard: `Task::suspend` aborts a task that finds the owned tasks gone.
 #[test]
 fn a_poll_that_outlasts_the_shutdown_is_still_dropped_once() {
     explore(Some(3), || {

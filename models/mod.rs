@@ -7,12 +7,13 @@
 
 #![cfg_attr(not(test), allow(dead_code))]
 
-pub(crate) mod base;
-mod channel;
-mod poller;
+pub(crate) mod channel;
+pub(crate) mod poller;
 
 #[cfg(test)]
 mod executors;
+#[cfg(test)]
+mod handover;
 #[cfg(test)]
 mod reactor;
 #[cfg(test)]
@@ -22,7 +23,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Once};
 use std::task::{Wake, Waker};
 
-use crate::util::Signal;
+use crate::util::signal::Signal;
 
 /// Explores `model`, with at most so many forced switches of thread in one run, or with any number.
 fn explore(preemptions: Option<usize>, model: impl Fn() + Send + Sync + 'static) {
@@ -82,13 +83,7 @@ impl Drop for CountsDrop {
 
 /// Polls `future` on this thread, with no runtime.
 fn wait_for<F: Future>(future: F) -> F::Output {
-    struct Raise(Signal);
-    impl Wake for Raise {
-        fn wake(self: Arc<Self>) {
-            self.0.raise();
-        }
-    }
-    let signal = Arc::new(Raise(Signal::default()));
+    let signal = Arc::new(Signal::default());
     let waker = Waker::from(Arc::clone(&signal));
     let mut future = std::pin::pin!(future);
     loop {
@@ -97,7 +92,7 @@ fn wait_for<F: Future>(future: F) -> F::Output {
             .poll(&mut std::task::Context::from_waker(&waker))
         {
             std::task::Poll::Ready(output) => return output,
-            std::task::Poll::Pending => signal.0.wait(None),
+            std::task::Poll::Pending => signal.wait(None),
         };
     }
 }

@@ -2,18 +2,20 @@
 
 use std::io;
 use std::os::fd::{BorrowedFd, RawFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use polling::{AsSource, Event, PollMode};
 
-use crate::reactor::Direction;
-use crate::util::sync::{Condvar, Mutex, real_now, wait_until};
+use crate::reactor::{Deliver, Direction, Wait};
+use crate::util::signal::wait_until;
+use crate::util::sync::{Condvar, Mutex, RealTime};
 
-pub(crate) struct Events(Option<Event>);
+/// An event, and whether the peer had hung up when it was reported.
+pub(crate) struct Events(Option<Event>, bool);
 
 impl Events {
     pub(crate) fn new() -> Self {
-        Self(None)
+        Self(None, false)
     }
 
     pub(crate) fn clear(&mut self) {
@@ -25,10 +27,22 @@ impl Events {
     }
 }
 
+/// As `linux.rs` does, this tells with each event whether the peer had hung up by then.
+pub(crate) struct ReportsHangup;
+
+impl Wait for ReportsHangup {
+    fn wait(&mut self, poller: &Poller, until: Option<Instant>, to: Deliver) -> io::Result<()> {
+        let mut events = Events::new();
+        poller.wait(&mut events, until.map(|at| at - RealTime::now()))?;
+        events.iter().for_each(|event| to(event, !events.1));
+        Ok(())
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Poller {
     kernel: Mutex<Kernel>,
-    bell: Condvar,
+    condvar: Condvar,
 }
 
 #[derive(Default)]
@@ -38,13 +52,14 @@ struct Kernel {
     ready: [bool; 2],
     /// Whether the socket has changed since it was last reported.
     edge: bool,
+    has_hung_up: bool,
     interest: Option<(Event, PollMode)>,
 }
 
 impl Kernel {
     fn event(&self) -> Option<Event> {
         let (wanted, mode) = self.interest?;
-        let [read, write] = self.ready;
+        let [read, write] = [self.ready[0] || self.has_hung_up, self.ready[1]];
         let event = Event::new(
             wanted.key,
             wanted.readable && read,
@@ -65,7 +80,7 @@ impl Poller {
     }
 
     pub(crate) fn as_fd(&self) -> BorrowedFd<'_> {
-        unreachable!("no model has a host")
+        unreachable!("no model waits on the descriptor")
     }
 
     /// # Safety
@@ -93,11 +108,11 @@ impl Poller {
     }
 
     pub(crate) fn wait(&self, events: &mut Events, timeout: Option<Duration>) -> io::Result<()> {
-        let deadline = timeout.map(|timeout| real_now() + timeout);
+        let deadline = timeout.map(|timeout| RealTime::now() + timeout);
         let has_news = |kernel: &Kernel| kernel.notified || kernel.event().is_some();
-        let mut kernel = wait_until(&self.bell, self.kernel.lock(), deadline, has_news);
+        let mut kernel = wait_until(&self.condvar, self.kernel.lock(), deadline, has_news);
         kernel.notified = false;
-        events.0 = kernel.event();
+        *events = Events(kernel.event(), kernel.has_hung_up);
         if events.0.is_some() {
             kernel.edge = false;
             kernel
@@ -114,6 +129,21 @@ impl Poller {
         self.change(act).unwrap();
     }
 
+    pub(crate) fn hang_up(&self) {
+        self.change(|kernel| (kernel.has_hung_up, kernel.edge) = (true, true))
+            .unwrap();
+    }
+
+    /// Reads one byte, or the end of the stream.
+    pub(crate) fn read(&self) -> io::Result<usize> {
+        let mut kernel = self.kernel.lock();
+        match std::mem::take(&mut kernel.ready[Direction::Read as usize]) {
+            true => Ok(1),
+            false if kernel.has_hung_up => Ok(0),
+            false => Err(io::ErrorKind::WouldBlock.into()),
+        }
+    }
+
     /// A read or a write.
     pub(crate) fn try_io(&self, direction: Direction) -> io::Result<()> {
         match std::mem::take(&mut self.kernel.lock().ready[direction as usize]) {
@@ -124,7 +154,7 @@ impl Poller {
 
     fn change(&self, change: impl FnOnce(&mut Kernel)) -> io::Result<()> {
         change(&mut self.kernel.lock());
-        self.bell.notify_one();
+        self.condvar.notify_one();
         Ok(())
     }
 }

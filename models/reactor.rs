@@ -2,46 +2,53 @@
 
 use std::future::poll_fn;
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
 use loom::thread;
 
+use super::poller::ReportsHangup;
 use super::{Count, explore, wait_for};
-use crate::reactor::{Clock, Direction, Reactor, Registration, Timer, Wakers};
-use crate::util::sync::real_now;
+use crate::reactor::{Direction, Reactor, Registration, Timers};
+use crate::util::sync::{Mutex, RealTime};
 
 /// Any descriptor will do, as the model's poller never uses it.
 pub(super) type Socket = Registration<io::Stdin>;
 
 pub(super) async fn transfer(socket: &Socket, reactor: &Reactor, direction: Direction) {
     let operation = |_: &io::Stdin| reactor.poller.try_io(direction);
-    let done = poll_fn(|cx| socket.poll_io(direction, cx, operation, |_| false));
+    let done = poll_fn(|cx| socket.poll_io(direction, cx, operation));
     done.await.unwrap();
 }
 
 fn new_reactor(oneshot: bool) -> Arc<Reactor> {
-    Arc::new(Reactor::new(Clock::new(false), oneshot, None).unwrap())
+    let runtime = crate::Runtime::builder()
+        .oneshot_io(oneshot)
+        .build()
+        .unwrap();
+    let reactor = Arc::clone(&runtime.handle().core.timers.reactor);
+    drop(runtime);
+    *reactor.sockets.lock() = Some(Default::default());
+    reactor
 }
 
-fn turn_until(reactor: &Reactor, done: impl Fn() -> bool) {
-    let mut wakers = Wakers::default();
+fn wait_until(reactor: &Reactor, done: impl Fn() -> bool) {
     while !done() {
-        reactor.turn().sleep(None, &mut wakers);
-        wakers.wake_all();
+        reactor.wait(|| None).wake_all();
     }
 }
 
-/// Guards: `Readiness::would_block` compares stamps; and in oneshot mode `Readiness::deliver` wakes
-/// the waiters of both directions.
+/// Guards: `Readiness::would_block` compares counts of events; and in oneshot mode
+/// `Reactor::wait_with` makes both directions try.
 #[test]
 fn a_reader_and_a_writer_both_wake_when_an_event_races_would_block() {
     for oneshot in [false, true] {
         explore(Some(3), move || {
             let reactor = new_reactor(oneshot);
             let socket = Arc::new(Socket::new(io::stdin(), Arc::clone(&reactor)).unwrap());
-            let finished = Arc::new(crate::util::sync::Mutex::new(0));
+            let finished = Arc::new(Mutex::new(0));
             let directions = [Direction::Read, Direction::Write];
             let threads = directions.map(|direction| {
                 let shared = (socket.clone(), reactor.clone(), finished.clone());
@@ -49,12 +56,12 @@ fn a_reader_and_a_writer_both_wake_when_an_event_races_would_block() {
                     let (socket, reactor, finished) = shared;
                     wait_for(transfer(&socket, &reactor, direction));
                     *finished.lock() += 1;
-                    reactor.interrupt();
+                    reactor.notify();
                 })
             });
             for (before, direction) in directions.into_iter().enumerate() {
                 reactor.poller.make_ready(direction);
-                turn_until(&reactor, || *finished.lock() > before);
+                wait_until(&reactor, || *finished.lock() > before);
             }
             threads
                 .into_iter()
@@ -63,26 +70,59 @@ fn a_reader_and_a_writer_both_wake_when_an_event_races_would_block() {
     }
 }
 
+/// The peer sends a byte and hangs up, and the two may come as one event. Guards: `poll_stream`
+/// believes a short read only if the last event showed no hangup, and no other came meanwhile.
+#[test]
+fn a_short_read_never_hides_a_hangup() {
+    struct Stream(io::Stdin, Arc<Reactor>);
+    impl AsFd for Stream {
+        fn as_fd(&self) -> BorrowedFd<'_> {
+            self.0.as_fd()
+        }
+    }
+    impl io::Read for &Stream {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            self.1.poller.read()
+        }
+    }
+    explore(Some(3), || {
+        let reactor = new_reactor(false);
+        *reactor.events.lock() = Box::new(ReportsHangup);
+        let stream = Stream(io::stdin(), Arc::clone(&reactor));
+        let socket = Registration::new(stream, Arc::clone(&reactor)).unwrap();
+        let has_ended = Arc::new(Mutex::new(false));
+        let (ended, shared) = (Arc::clone(&has_ended), Arc::clone(&reactor));
+        let reading = thread::spawn(move || {
+            let read = || wait_for(poll_fn(|cx| socket.poll_stream(cx, &mut [0; 8]))).unwrap();
+            assert_eq!([read(), read()], [1, 0]);
+            *ended.lock() = true;
+            shared.notify();
+        });
+        reactor.poller.make_ready(Direction::Read);
+        reactor.check().wake_all();
+        reactor.poller.hang_up();
+        wait_until(&reactor, || *has_ended.lock());
+        reading.join().unwrap();
+    });
+}
+
 /// Guard: `Timers::insert` compares the new deadline with the sleeper's alarm.
 #[test]
 fn an_earlier_timer_cuts_the_sleep_short() {
     for has_later_timer in [false, true] {
         explore(None, move || {
-            let reactor = new_reactor(false);
-            let later = real_now() + Duration::from_secs(1);
-            let _later = has_later_timer.then(|| Timer::new(&reactor, later, Waker::noop()));
+            let timers = Arc::new(Timers::new(new_reactor(false), None));
+            let later = RealTime::now() + Duration::from_secs(1);
+            let _later = has_later_timer.then(|| timers.insert(later, Waker::noop()));
             let wakes = Count::default();
-            let (shared, waker) = (Arc::clone(&reactor), wakes.waker());
-            let adding = thread::spawn(move || Timer::new(&shared, real_now(), &waker));
-            turn_until(&reactor, || wakes.get() == 1);
-            assert!(
-                adding
-                    .join()
-                    .unwrap()
-                    .unwrap()
-                    .poll(Waker::noop())
-                    .is_ready()
-            );
+            let (shared, waker) = (Arc::clone(&timers), wakes.waker());
+            let adding = thread::spawn(move || shared.insert(RealTime::now(), &waker));
+            while wakes.get() == 0 {
+                timers.reactor.wait(|| timers.set_alarm(None)).wake_all();
+                timers.fire(true).wake_all();
+            }
+            let timer = adding.join().unwrap().unwrap();
+            assert!(timer.poll(Waker::noop()).is_ready());
         });
     }
 }

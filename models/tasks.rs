@@ -12,15 +12,14 @@ use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread;
 
 use super::{Count, explore, wait_for};
-use crate::task::{self, Owned, Runnable, Schedule};
-use crate::trace::Tracer;
+use crate::executor::workers::queue::{Queue, give_back};
+use crate::task::{self, Cause, Runnable, Schedule, Scheduler};
+use crate::util::sync;
 use crate::{JoinError, JoinHandle};
 
 /// Its queue is hidden from loom, so that only the task's own state orders the threads.
 struct Bare {
     queue: Mutex<VecDeque<Runnable>>,
-    owned: Owned,
-    tracer: Tracer,
 }
 
 impl Schedule for Bare {
@@ -29,18 +28,6 @@ impl Schedule for Bare {
         assert!(queue.is_empty(), "the task was queued twice");
         queue.push_back(task);
         Ok(())
-    }
-
-    fn owned(&self) -> &Owned {
-        &self.owned
-    }
-
-    fn report(&self, failure: JoinError) {
-        panic!("{failure}");
-    }
-
-    fn tracer(&self) -> &Tracer {
-        &self.tracer
     }
 }
 
@@ -51,10 +38,13 @@ impl Bare {
     {
         let bare = Arc::new(Self {
             queue: Mutex::default(),
-            owned: Owned::new(),
-            tracer: Tracer::default(),
         });
-        let handle = task::spawn(future, Arc::clone(&bare), Location::caller());
+        let scheduler = Arc::new(Scheduler {
+            queue: bare.clone(),
+            owned: sync::Mutex::new(Some(Default::default())),
+            on_failure: Some(Arc::new(|failure| panic!("{failure}"))),
+        });
+        let handle = task::spawn(future, scheduler, Location::caller());
         (bare, handle)
     }
 
@@ -72,7 +62,7 @@ fn poll_with<T>(handle: &mut JoinHandle<T>, waker: &Waker) -> Poll<Result<T, Joi
     Pin::new(handle).poll(&mut Context::from_waker(waker))
 }
 
-/// Guard: `State::release` reports a wake that came during the poll, and `State::notify` leaves a
+/// Guard: `State::end_poll` reports a wake that came during the poll, and `State::wake` leaves a
 /// running task to it.
 #[test]
 fn a_wake_during_a_poll_brings_exactly_one_more() {
@@ -100,7 +90,7 @@ fn a_wake_during_a_poll_brings_exactly_one_more() {
     });
 }
 
-/// Guard: `State::notify` writes even when the task is notified already.
+/// Guard: `State::wake` writes even when the task is notified already.
 #[test]
 fn the_wake_of_a_notified_task_publishes_the_wakers_write() {
     explore(None, || {
@@ -167,7 +157,7 @@ fn the_output_is_dropped_once_when_the_handle_goes_as_the_task_ends() {
     });
 }
 
-/// Guard: `State::claim` refuses a running task, and `State::abort` also notifies.
+/// Guard: `State::start_poll` refuses a running task, and an abort also sets `NOTIFIED`.
 #[test]
 fn an_abort_during_a_poll_drops_the_future_once_and_afterwards() {
     for by_shutdown in [false, true] {
@@ -184,7 +174,7 @@ fn an_abort_during_a_poll_drops_the_future_once_and_afterwards() {
             let runner = Arc::clone(&bare);
             let running = thread::spawn(move || runner.run());
             match by_shutdown {
-                true => task.cancel(),
+                true => task.cancel(Cause::Cancelled),
                 false => handle.abort(),
             }
             running.join().unwrap();
@@ -193,4 +183,30 @@ fn an_abort_during_a_poll_drops_the_future_once_and_afterwards() {
             assert!(wait_for(handle).unwrap_err().is_cancelled());
         });
     }
+}
+
+/// Guard: `give_back` leaves the tasks with the thief unless the victim is in a poll.
+#[test]
+fn tasks_given_back_as_their_victim_runs_dry_still_run() {
+    fn run(queue: &sync::Mutex<Queue>) {
+        let next = || queue.lock().next(None);
+        while let Some(task) = next() {
+            assert!(task.run().is_none());
+        }
+    }
+    explore(None, || {
+        let queues = Arc::new([0, 1].map(|_| sync::Mutex::<Queue>::default()));
+        let handles = queues.each_ref().map(|queue| {
+            let (bare, handle) = Bare::with_task(async {});
+            let task = bare.queue.lock().unwrap().pop_front();
+            queue.lock().tasks.extend(task);
+            handle
+        });
+        let shared = Arc::clone(&queues);
+        let victim = thread::spawn(move || run(&shared[0]));
+        give_back(&queues[1], &queues[0], Default::default());
+        run(&queues[1]);
+        victim.join().unwrap();
+        assert!(handles.iter().all(JoinHandle::is_finished));
+    });
 }

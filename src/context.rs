@@ -18,7 +18,8 @@ pub(crate) struct Core {
 }
 
 thread_local! {
-    static CURRENT: RefCell<Option<Arc<Core>>> = const { RefCell::new(None) };
+    /// Set for as long as the thread is in `block_on`, or works for a runtime in another way.
+    pub(crate) static CURRENT: RefCell<Option<Arc<Core>>> = const { RefCell::new(None) };
 }
 
 /// Calls `access` with the current runtime, if there is one.
@@ -26,21 +27,6 @@ thread_local! {
 pub(crate) fn with<R>(access: impl FnOnce(&Arc<Core>) -> R) -> Option<R> {
     let found = CURRENT.try_with(|current| current.borrow().as_ref().map(access));
     found.ok().flatten()
-}
-
-/// Makes `core` the current runtime until the guard is dropped.
-pub(crate) fn enter(core: Arc<Core>) -> Entered {
-    // A runtime that is kept in a thread-local may be dropped after `CURRENT` has been.
-    let outer = CURRENT.try_with(|current| current.replace(Some(core)));
-    Entered(outer.ok().flatten())
-}
-
-pub(crate) struct Entered(Option<Arc<Core>>);
-
-impl Drop for Entered {
-    fn drop(&mut self) {
-        let _ = CURRENT.try_with(|current| current.replace(self.0.take()));
-    }
 }
 
 /// The message for `what` being used with no runtime.

@@ -4,11 +4,12 @@
 #![cfg(target_os = "linux")]
 
 use std::alloc::System;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_lite::AsyncReadExt;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
-use unpolled::net::{TcpListener, TcpStream};
+use unpolled::net::{Async, TcpListener, TcpStream};
 use unpolled::time::sleep;
 use unpolled::{Runtime, block_on, spawn, spawn_blocking, yield_now};
 
@@ -81,6 +82,42 @@ fn dropped_runtimes_leave_nothing_behind() {
     }
 }
 
+/// The bytes that stay allocated after `count` tasks have waited, and been aborted.
+fn left_by<F: Future<Output: Send> + Send + 'static>(
+    runtime: &Runtime,
+    count: usize,
+    task: impl Fn() -> F,
+) -> usize {
+    let before = live_bytes();
+    runtime.block_on(async {
+        let tasks = Vec::from_iter((0..count).map(|_| spawn(task())));
+        spawn(sleep(Duration::from_millis(5))).await.unwrap();
+        tasks.iter().for_each(|task| task.abort());
+        for task in tasks {
+            assert!(task.await.is_err());
+        }
+        sleep(Duration::from_millis(5)).await;
+    });
+    live_bytes().saturating_sub(before)
+}
+
+fn a_burst_of_tasks_gives_its_memory_back() {
+    for runtime in [Runtime::single_threaded(), Runtime::multi_threaded(2)] {
+        let runtime = runtime.unwrap();
+        runtime.block_on(park_a_timer_and_a_socket());
+        let left = left_by(&runtime, 200_000, || sleep(Duration::MAX));
+        assert!(left < 3 << 20, "{left} bytes were left by sleepers");
+
+        let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let quiet = Arc::new(runtime.block_on(async { Async::new(socket).unwrap() }));
+        let left = left_by(&runtime, 5000, || {
+            let (quiet, mut buffer) = (Arc::clone(&quiet), [0; 8192]);
+            async move { quiet.read_with(|socket| socket.recv(&mut buffer)).await }
+        });
+        assert!(left < 2 << 20, "{left} bytes were left by readers");
+    }
+}
+
 fn an_idle_runtime_does_not_wake() {
     let sleeps = || -> u64 {
         let threads = std::fs::read_dir("/proc/self/task").unwrap();
@@ -109,5 +146,6 @@ fn a_runtime_takes_only_what_it_needs_and_gives_it_all_back() {
     a_single_threaded_runtime_starts_no_thread();
     a_task_is_one_allocation_and_a_wake_is_none();
     dropped_runtimes_leave_nothing_behind();
+    a_burst_of_tasks_gives_its_memory_back();
     an_idle_runtime_does_not_wake();
 }

@@ -55,6 +55,6 @@ impl<T: AsSource> Async<T> {
         cx: &mut Context<'_>,
         operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.0.poll_io(Direction::Read, cx, operation, |_| false)
+        self.0.poll_io(Direction::Read, cx, operation)
     }
 }

@@ -22,7 +22,7 @@ impl<T: AsFd> AsyncRead for Registration<T> {
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         let read = |pipe: &T| Ok(rustix::io::read(pipe, &mut *buffer)?);
-        self.poll_io(Direction::Read, cx, read, |_| false)
+        self.poll_io(Direction::Read, cx, read)
     }
 }
 

@@ -48,7 +48,7 @@ impl<T: AsSource> Async<T> {
         cx: &mut Context<'_>,
         operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.0.poll_io(Direction::Write, cx, operation, |_| false)
+        self.0.poll_io(Direction::Write, cx, operation)
     }
 }
 

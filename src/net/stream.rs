@@ -1,6 +1,7 @@
 //! A TCP connection.
 
-use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::io::ErrorKind::{ConnectionReset, NotConnected};
+use std::io::{self, IoSlice, Read, Write};
 use std::net::{self, Shutdown, SocketAddr};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -9,7 +10,6 @@ use futures_io::{AsyncRead, AsyncWrite};
 
 use super::adapter::Async;
 use super::socket::lend_descriptor;
-use crate::reactor::Direction;
 
 /// A TCP connection. The [module](super) has an example.
 ///
@@ -83,11 +83,7 @@ macro_rules! stream_traits {
                 cx: &mut Context<'_>,
                 buffer: &mut [u8],
             ) -> Poll<io::Result<usize>> {
-                let room = buffer.len();
-                let read = |mut socket: &net::TcpStream| socket.read(buffer);
-                self.0.0.poll_io(Direction::Read, cx, read, |length| {
-                    (1..room).contains(length)
-                })
+                self.0.0.poll_stream(cx, buffer)
             }
         }
 
@@ -117,7 +113,7 @@ macro_rules! stream_traits {
             fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
                 Poll::Ready(match self.shutdown(Shutdown::Write) {
                     // The peer has reset the connection, which is as closed as it can be.
-                    Err(error) if is_reset(error.kind()) => Ok(()),
+                    Err(e) if matches!(e.kind(), NotConnected | ConnectionReset) => Ok(()),
                     result => result,
                 })
             }
@@ -126,11 +122,6 @@ macro_rules! stream_traits {
 }
 stream_traits!(TcpStream);
 stream_traits!(&TcpStream);
-
-fn is_reset(kind: ErrorKind) -> bool {
-    use ErrorKind::{ConnectionAborted, ConnectionReset, NotConnected};
-    matches!(kind, NotConnected | ConnectionReset | ConnectionAborted)
-}
 
 /// `std` would use `writev`, which raises SIGPIPE if the peer has gone.
 fn send_vectored(socket: &net::TcpStream, slices: &[IoSlice<'_>]) -> io::Result<usize> {

@@ -24,8 +24,7 @@ pub(crate) enum Direction {
 pub(crate) struct Readiness {
     /// By `Direction`.
     pub(super) sides: [Side; 2],
-    /// Whether a read that does not fill its buffer is as good as `WouldBlock`. It is not if the
-    /// end of the stream may have come with the data, as no further event would tell of it.
+    /// Whether a read that does not fill its buffer has drained the socket.
     pub(super) trusts_short_reads: bool,
     pub(super) closed: bool,
     pub(super) descriptor: u64,
@@ -37,7 +36,7 @@ pub(super) struct Side {
     /// An operation gave `WouldBlock`, and no event has come since it began.
     blocked: bool,
     /// How many events have come.
-    events: u32,
+    pub(super) events: u32,
     pub(super) waiters: Vec<Waker>,
 }
 

@@ -17,19 +17,18 @@ pub(crate) struct Registration<T: AsSource> {
     /// `None` only on the way out.
     io: Option<T>,
     pub(super) key: usize,
-    readiness: Arc<Mutex<Readiness>>,
+    pub(super) readiness: Arc<Mutex<Readiness>>,
     pub(super) reactor: Arc<Reactor>,
 }
 
 impl<T: AsSource> Registration<T> {
     /// Tries `operation` until it gives something other than `WouldBlock`, or until the reactor
-    /// holds the waker and will call it. `is_short_read` judges a success.
+    /// holds the waker and will call it.
     pub(crate) fn poll_io<R>(
         &self,
         direction: Direction,
         cx: &mut Context<'_>,
         mut operation: impl FnMut(&T) -> io::Result<R>,
-        is_short_read: impl FnOnce(&R) -> bool,
     ) -> Poll<io::Result<R>> {
         loop {
             let events = ready!(self.poll_ready(direction, cx))?;
@@ -40,14 +39,7 @@ impl<T: AsSource> Registration<T> {
                     self.readiness.lock().would_block(direction, events);
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                result => {
-                    let short = result.as_ref().is_ok_and(is_short_read);
-                    let readiness = short.then(|| self.readiness.lock());
-                    if let Some(mut readiness) = readiness.filter(|r| r.trusts_short_reads) {
-                        readiness.would_block(direction, events); // saves the call that would say so
-                    }
-                    return Poll::Ready(result);
-                }
+                result => return Poll::Ready(result),
             }
         }
     }

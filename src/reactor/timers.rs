@@ -29,7 +29,7 @@ pub(crate) struct Timers {
     pub(crate) clock: Option<Clock>,
     pub(crate) reactor: Arc<Reactor>,
     /// What deadlines are counted from.
-    epoch: Instant,
+    pub(super) epoch: Instant,
 }
 
 #[derive(Default)]
@@ -46,19 +46,10 @@ pub(crate) struct Queue {
 /// One registered deadline. Dropping it cancels it.
 pub(crate) struct Timer {
     pub(crate) timers: Arc<Timers>,
-    key: Key,
+    pub(crate) key: Key,
 }
 
 impl Timers {
-    pub(crate) fn new(reactor: Arc<Reactor>, clock: Option<Clock>) -> Self {
-        Self {
-            queue: Mutex::default(),
-            epoch: clock.as_ref().map_or_else(RealTime::now, |now| now()),
-            clock,
-            reactor,
-        }
-    }
-
     #[inline]
     pub(crate) fn now(&self) -> Instant {
         self.clock.as_ref().map_or_else(RealTime::now, |now| now())
@@ -155,15 +146,10 @@ impl Timer {
         drop(queue); // before `_stale`, whose destructor may run any code
         Poll::Pending
     }
-
-    /// Gives the waker that the timer would have called.
-    pub(crate) fn cancel(&self) -> Option<Waker> {
-        self.timers.queue.lock().take(self.key)
-    }
 }
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        self.cancel();
+        let _waker = self.timers.queue.lock().take(self.key); // dropped after the lock
     }
 }

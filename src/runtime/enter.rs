@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::budget::LEFT;
-use crate::context::{self, Core};
+use crate::context::{CURRENT, Core};
 use crate::util::sync::thread_local;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,11 +27,16 @@ pub(super) fn role() -> Role {
 
 pub(crate) fn enter_as(role: Role, core: &Arc<Core>) -> EnterGuard {
     EnterGuard {
-        _entered: context::enter(Arc::clone(core)),
+        outer: make_current(Some(Arc::clone(core))),
         outer_role: ROLE.with(|now| now.replace(role)),
         outer_budget: LEFT.with(Cell::get),
         _not_send: PhantomData,
     }
+}
+
+/// A runtime that is kept in a thread-local may be dropped after `CURRENT` has been.
+fn make_current(core: Option<Arc<Core>>) -> Option<Arc<Core>> {
+    CURRENT.try_with(|current| current.replace(core)).ok()?
 }
 
 /// The guard of [`Handle::enter`](crate::Handle::enter). Dropping it restores the runtime that was
@@ -39,7 +44,7 @@ pub(crate) fn enter_as(role: Role, core: &Arc<Core>) -> EnterGuard {
 /// `.await`.
 #[must_use = "the runtime is current only while the guard lives"]
 pub struct EnterGuard {
-    _entered: context::Entered,
+    outer: Option<Arc<Core>>,
     outer_role: Role,
     /// An executor leaves the budget as its last poll did.
     outer_budget: Option<i32>,
@@ -48,6 +53,7 @@ pub struct EnterGuard {
 
 impl Drop for EnterGuard {
     fn drop(&mut self) {
+        make_current(self.outer.take());
         ROLE.with(|role| role.set(self.outer_role));
         LEFT.with(|left| left.set(self.outer_budget));
     }

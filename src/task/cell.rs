@@ -58,7 +58,7 @@ unsafe impl<F: Future, A: Affinity> Send for Task<F, A> {}
 unsafe impl<F: Future, A: Affinity> Sync for Task<F, A> {}
 
 /// Makes a task and queues it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn spawn<F>(future: F, scheduler: Arc<Scheduler>, site: Site) -> JoinHandle<F::Output>
 where
     F: Future<Output: Send> + Send + 'static,
@@ -114,7 +114,8 @@ impl<F: Future + 'static, A: Affinity> ArcWake for Task<F, A> {
 
 impl<F: Future + 'static, A: Affinity> Task<F, A> {
     /// Inlined all the way from `spawn`, or the future is copied at every call on its way here.
-    #[inline(always)]
+    /// Not in a debug build, where those copies would all take room in the caller's frame.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn spawn(
         future: F,
         scheduler: Arc<Scheduler>,

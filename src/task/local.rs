@@ -18,7 +18,7 @@ use crate::util::sync::thread::{self, ThreadId};
 use crate::util::sync::thread_local;
 
 /// Makes a task that stays on this thread, and queues it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn spawn<F>(future: F, scheduler: Arc<Scheduler>, site: Site) -> JoinHandle<F::Output>
 where
     F: Future + 'static,

@@ -97,13 +97,11 @@ impl State {
     }
 
     /// Leaves the joiner's slot to whoever completes the task.
-    #[inline]
     pub(super) fn publish_joiner(&self) -> bool {
         self.unless_done(|now| now | JOINER)
     }
 
     /// Gives the handle the joiner's slot, and leaves the output to whoever completes the task.
-    #[inline]
     pub(super) fn detach(&self) -> bool {
         self.unless_done(|now| now & !(HANDLE | JOINER))
     }

@@ -30,7 +30,7 @@ impl Sleep {
     /// Moves the deadline, whether or not the old one has passed.
     pub fn reset(&mut self, deadline: Instant) {
         let waiter = match &self.stage {
-            Stage::Registered(timer) => timer.cancel(),
+            Stage::Registered(timer) => timer.timers.queue.lock().take(timer.key),
             _ => None,
         };
         *self = sleep_until(deadline);

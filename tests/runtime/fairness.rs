@@ -120,11 +120,10 @@ fn a_ready_socket_is_served_within_512_polls_of_a_yielder() {
 }
 
 #[test]
-fn a_timeout_fires_over_a_socket_that_is_always_ready_and_a_sibling_advances() {
+fn a_timeout_fires_over_a_socket_that_is_always_ready() {
     as_task(|| async {
         let (mut near, mut far) = tcp_pair().await;
         near.write_all(&[0; 60_000]).await.unwrap();
-        let sibling = spawn(async {});
         let endless = async {
             loop {
                 far.read_exact(&mut [0]).await.unwrap();
@@ -132,7 +131,73 @@ fn a_timeout_fires_over_a_socket_that_is_always_ready_and_a_sibling_advances() {
             }
         };
         assert!(timeout(ms(20), endless).await.is_err());
-        sibling.await.unwrap();
+    });
+}
+
+#[test]
+fn a_sibling_runs_while_a_socket_is_always_ready() {
+    block_on(async {
+        let (mut near, mut far) = tcp_pair().await;
+        near.write_all(&[0; 1000]).await.unwrap();
+        far.read_exact(&mut [0]).await.unwrap();
+        let (sibling, mut reads) = (spawn(async {}), 0);
+        while !sibling.is_finished() {
+            far.read_exact(&mut [0]).await.unwrap();
+            reads += 1;
+            assert!(reads <= 129);
+        }
+    });
+}
+
+#[test]
+fn a_select_over_many_ready_futures_gets_no_more_than_the_budget() {
+    block_on(async {
+        let (sibling, mut operations) = (spawn(async {}), 0);
+        let mut first_ready = |cx: &mut std::task::Context<'_>| {
+            let any = (0..10_000).any(|_| unpolled::poll_budget(cx).is_ready());
+            if any { Poll::Ready(()) } else { Poll::Pending }
+        };
+        while !sibling.is_finished() && operations < 1000 {
+            poll_fn(&mut first_ready).await;
+            operations += 1;
+        }
+        assert_eq!(operations, 129);
+    });
+}
+
+#[test]
+fn another_crates_block_on_inside_a_task_is_not_refused_for_ever() {
+    as_task(|| async {
+        let done = futures_lite::future::block_on(async {
+            let mut done = 0;
+            while done < 1000 {
+                poll_fn(unpolled::poll_budget).await;
+                done += 1;
+            }
+            done
+        });
+        assert_eq!(done, 1000);
+    });
+}
+
+#[test]
+fn there_is_no_budget_after_block_on_returns() {
+    block_on(async {});
+    let cx = &mut std::task::Context::from_waker(std::task::Waker::noop());
+    assert!((0..1000).all(|_| unpolled::poll_budget(cx).is_ready()));
+}
+
+#[test]
+fn a_worker_with_short_polls_that_then_blocks_stalls_nothing() {
+    on_idle_workers(|| async {
+        for _ in 0..5000 {
+            yield_now().await;
+        }
+        let (sender, ran) = mpsc::channel();
+        for sender in vec![sender; 10] {
+            spawn(async move { sender.send(()) });
+        }
+        assert_eq!(ran.iter().count(), 10);
     });
 }
 
@@ -149,17 +214,18 @@ fn the_budget_ends_a_poll_after_128_operations() {
     });
 }
 
-/// Each visit to the poller reads its event descriptor, which Linux counts.
+/// In oneshot mode each visit to the poller reads its event descriptor, which Linux counts.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_yield_makes_no_system_call() {
-    fn reads() -> Option<u32> {
-        let counts = std::fs::read_to_string("/proc/thread-self/io").ok()?;
-        counts
-            .lines()
-            .find_map(|line| line.strip_prefix("syscr: ")?.parse().ok())
+    fn reads() -> u32 {
+        let counts = std::fs::read_to_string("/proc/thread-self/io");
+        let counts = counts.expect("this test needs a kernel that counts system calls");
+        let count = |line: &str| line.strip_prefix("syscr: ")?.parse().ok();
+        counts.lines().find_map(count).unwrap()
     }
-    block_on(async {
+    let runtime = Runtime::builder().oneshot_io(true).build().unwrap();
+    runtime.block_on(async {
         let _sockets = tcp_pair().await;
         let (before, began) = (reads(), std::time::Instant::now());
         for _ in 0..100_000 {
@@ -167,7 +233,7 @@ fn a_yield_makes_no_system_call() {
         }
         // One visit per 448 polls or 250 µs, of at most two reads.
         let allowed = 2 * (100_000 / 448 + began.elapsed().div_duration_f32(ms(1) / 4) as u32) + 9;
-        let counted = reads().zip(before).map(|(after, before)| after - before);
-        assert!(counted.is_none_or(|reads| reads <= allowed), "{counted:?}");
+        let counted = reads() - before;
+        assert!((100_000 / 512..=allowed).contains(&counted), "{counted}");
     });
 }

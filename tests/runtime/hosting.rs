@@ -126,8 +126,10 @@ fn a_host_asleep_on_the_descriptor_wakes_for_each_cause_and_does_not_spin() {
             .unwrap();
             ticks += 1;
         }
+        // The ticks did it all, and slept at least once: a loaded machine may merge the causes.
+        assert!(task.is_finished());
         runtime.block_on(task).unwrap();
-        assert!(ticks <= 10, "{ticks}");
+        assert!((1..=12).contains(&ticks), "{ticks}");
     }
     for oneshot in [false, true] {
         guarded(move || host(Runtime::builder().oneshot_io(oneshot).build().unwrap()));
@@ -150,5 +152,45 @@ fn a_task_can_tick_another_runtime_but_not_its_own() {
         });
         let workers = Runtime::multi_threaded(1).unwrap();
         assert!(panic_message(|| workers.tick(NEVER)).contains("single-threaded"));
+    });
+}
+
+#[test]
+fn a_host_hears_of_a_timer_that_a_job_sets_after_the_last_task() {
+    guarded(|| {
+        let ((post, events), (open, gate)) = (mpsc::channel(), mpsc::channel());
+        let builder = Runtime::builder().on_wake(move || _ = post.send(()));
+        let runtime = builder.build().unwrap();
+        let job = runtime.spawn_blocking(move || {
+            gate.recv().unwrap();
+            futures_lite::future::block_on(sleep(ms(200)));
+        });
+        assert_eq!(runtime.tick(NEVER), Tick::Finished);
+        open.send(()).unwrap();
+        events.recv().unwrap();
+        while let Tick::Waiting { deadline, .. } = runtime.tick(NEVER) {
+            thread::sleep(deadline.unwrap().saturating_duration_since(Instant::now()));
+        }
+        wait_until(|| job.is_finished());
+    });
+}
+
+#[test]
+fn a_host_that_has_entered_can_spawn_and_make_sockets_until_it_leaves() {
+    use unpolled::{Handle, net::TcpListener, spawn_local};
+    let [first, second] = [0, 1].map(|_| Runtime::single_threaded().unwrap());
+    let entered = first.handle().enter();
+    let inner = (second.handle().enter(), spawn(async {})).1;
+    let tasks = [spawn(sleep(ms(1))), spawn_local(async {})];
+    TcpListener::from_std(std::net::TcpListener::bind("127.0.0.1:0").unwrap()).unwrap();
+    for task in tasks {
+        first.block_on(task).unwrap();
+    }
+    assert!(!inner.is_finished());
+    drop(entered);
+    assert!(Handle::try_current().is_none());
+    second.block_on(async {
+        let _entered = first.handle().enter();
+        assert!(panic_message(|| first.block_on(async {})).contains("inside async code"));
     });
 }

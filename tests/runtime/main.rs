@@ -1,9 +1,11 @@
 //! The runtime, tested by behaviour. No test here measures speed: a deadline only tells "soon"
 //! from "never".
 
+mod adapter;
 mod blocking;
 mod fairness;
 mod hosting;
+mod panics;
 mod shutdown;
 mod sockets;
 mod stress;

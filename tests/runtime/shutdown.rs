@@ -1,8 +1,8 @@
 //! Taking a runtime apart, from anywhere and with anything left in it.
 
-use std::process::Command;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
+use std::time::Instant;
 
 use futures_lite::AsyncReadExt;
 use futures_lite::future::poll_once;
@@ -191,22 +191,37 @@ fn a_timed_shutdown_names_what_was_left_which_is_dropped_when_it_returns() {
 
 #[test]
 fn a_process_that_panics_exits_despite_a_stuck_job_and_task() {
-    const CHILD: &str = "UNPOLLED_TEST_CHILD";
-    if std::env::var_os(CHILD).is_some() {
-        let runtime = Runtime::multi_threaded(1).unwrap();
-        runtime.spawn_blocking(|| thread::sleep(NEVER));
-        runtime.spawn(async { thread::sleep(NEVER) });
-        thread::sleep(ms(10));
-        panic!("main gives up");
-    }
     guarded(|| {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        let output = child
-            .arg("a_process_that_panics_exits")
-            .env(CHILD, "1")
-            .output()
-            .unwrap();
+        let output = in_child_process("a_process_that_panics_exits", || {
+            let runtime = Runtime::multi_threaded(1).unwrap();
+            runtime.spawn_blocking(|| thread::sleep(NEVER));
+            runtime.spawn(async { thread::sleep(NEVER) });
+            thread::sleep(ms(10));
+            panic!("main gives up");
+        });
+        let output = output.unwrap();
         assert_eq!(output.status.code(), Some(101));
         assert!(String::from_utf8_lossy(&output.stdout).contains("main gives up"));
     });
+}
+
+#[test]
+fn a_jobs_timer_is_not_early_when_the_runtime_goes() {
+    for (builder, gives_up) in builders().into_iter().zip([false, true, false]) {
+        guarded(move || {
+            let (runtime, (sender, started)) = (builder.build().unwrap(), mpsc::channel());
+            let job = runtime.spawn_blocking(move || {
+                sender.send(()).unwrap();
+                let began = Instant::now();
+                (0..2).for_each(|_| futures_lite::future::block_on(sleep(ms(100))));
+                began.elapsed()
+            });
+            started.recv().unwrap();
+            match gives_up {
+                true => drop(runtime.shutdown_timeout(ms(1))),
+                false => drop(runtime),
+            }
+            assert!(block_on(job).unwrap() >= ms(200));
+        });
+    }
 }

@@ -130,7 +130,6 @@ fn an_event_between_would_block_and_the_stored_waker_is_not_lost() {
 fn udp() -> Async<UdpSocket> {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     socket.connect(socket.local_addr().unwrap()).unwrap();
-    socket.set_nonblocking(true).unwrap();
     Async::new(socket).unwrap()
 }
 
@@ -269,4 +268,25 @@ fn a_socket_with_no_runtime_says_so() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_task_that_waits_on_many_idle_sockets_sleeps_and_hears_the_last() {
+    as_task(|| async {
+        let (sockets, mut polls) = (Vec::from_iter((0..140).map(|_| udp())), 0);
+        let mut quiet = sleep(ms(50));
+        let mut has_sent = false;
+        let first_ready = std::future::poll_fn(|cx| {
+            polls += 1;
+            if std::pin::Pin::new(&mut quiet).poll(cx).is_ready() && !has_sent {
+                has_sent = sockets[139].get_ref().send(b"hi").is_ok();
+            }
+            let mut receive = |s: &Async<UdpSocket>| s.poll_read_with(cx, |s| s.recv(&mut [0; 8]));
+            let ready = sockets.iter().position(|socket| receive(socket).is_ready());
+            ready.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
+        });
+        assert_eq!(first_ready.await, 139);
+        // A new socket's first event may bring a poll. A spin would bring thousands.
+        assert!(polls < 300, "{polls}");
+    });
 }

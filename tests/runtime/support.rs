@@ -1,6 +1,7 @@
 //! What the tests share.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::task::{Poll, Waker};
@@ -51,6 +52,19 @@ pub fn as_task<F: Future<Output = ()> + Send + 'static>(test: fn() -> F) {
             });
         }
     }
+}
+
+/// Runs `body` in a new process, which runs only the test whose name holds `test`. Gives `None` there.
+pub fn in_child_process(test: &str, body: impl FnOnce()) -> Option<Output> {
+    const CHILD: &str = "UNPOLLED_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        body();
+        return None;
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.arg(test).env(CHILD, "1").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"));
+    Some(output)
 }
 
 pub fn wait_until(condition: impl Fn() -> bool) {

@@ -321,3 +321,16 @@ fn settings_out_of_range_are_named() {
         assert!(builder.build().unwrap_err().to_string().contains(cause));
     }
 }
+
+#[test]
+fn a_worker_spawns_a_large_future_without_overflowing_its_stack() {
+    fn large() -> impl Future<Output = usize> {
+        let bytes = [1u8; 256 * 1024];
+        poll_fn(move |_| Poll::Ready(std::hint::black_box(&bytes).len()))
+    }
+    as_task(|| async {
+        for task in [spawn(large()), Handle::current().spawn(large())] {
+            assert_eq!(task.await.unwrap(), 256 * 1024);
+        }
+    });
+}

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use futures_lite::future::poll_once;
-use unpolled::time::{interval, now, sleep, sleep_until, timeout, timeout_at};
+use unpolled::time::{interval, interval_at, now, sleep, sleep_until, timeout, timeout_at};
 use unpolled::{Runtime, Tick, block_on, spawn, spawn_blocking};
 
 use crate::support::*;
@@ -171,6 +171,21 @@ fn an_interval_does_not_drift_and_skips_what_it_missed() {
             sleep(ms(work)).await;
         }
         assert_eq!(seen, [(0, 0), (10, 10), (20, 20), (30, 55), (60, 60)]);
+    });
+}
+
+#[test]
+fn an_interval_starts_when_told_and_counts_from_a_reset() {
+    paused(async {
+        let began = now();
+        let mut ticker = interval_at(began + ms(7), ms(10));
+        assert_eq!(ticker.tick().await - began, ms(7));
+        assert!(timeout(ms(4), ticker.tick()).await.is_err());
+        ticker.reset();
+        for expected in [21, 31] {
+            assert_eq!(ticker.tick().await, began + ms(expected));
+            assert_eq!(now(), began + ms(expected));
+        }
     });
 }
 

@@ -46,12 +46,6 @@ struct State {
     closed: bool,
 }
 
-/// What a worker must see to while it is parked.
-pub(super) struct Duties {
-    pub(super) has_poller: bool,
-    pub(super) monitors: bool,
-}
-
 impl State {
     fn has(&self, status: Status) -> bool {
         self.workers.contains(&status)
@@ -110,7 +104,8 @@ impl Idle {
         }
     }
 
-    pub(super) fn start_parking(&self, index: usize) -> Duties {
+    /// Tells whether the worker is to wait in the poller, and whether it is the monitor.
+    pub(super) fn start_parking(&self, index: usize) -> (bool, bool) {
         let mut state = self.state.lock();
         let has_poller = *state.in_poller.get_or_insert(index) == index;
         // A worker that serves one socket is parked most of the time. The monitor stays on through
@@ -126,10 +121,7 @@ impl Idle {
             Status::Parked
         };
         self.set(&mut state, index, status);
-        Duties {
-            has_poller,
-            monitors,
-        }
+        (has_poller, monitors)
     }
 
     /// False once the worker has been woken.

@@ -10,7 +10,7 @@
 //! `worker.rs` is one thread's loop. `idle.rs` keeps these states, and decides who is woken.
 
 mod idle;
-mod queue;
+pub(crate) mod queue;
 mod shared;
 mod sharing;
 mod worker;

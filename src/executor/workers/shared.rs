@@ -1,8 +1,6 @@
 //! What the workers share, and how a task gets into one of their queues.
 
-use std::cell::RefCell;
-use std::ptr;
-use std::sync::Arc;
+use std::{cell::RefCell, mem::take, ptr, sync::Arc};
 
 use super::{idle::Idle, queue::Queue};
 use crate::executor::injector::Injector;
@@ -10,11 +8,11 @@ use crate::reactor::Timers;
 use crate::task::{Runnable, Schedule, Site};
 use crate::util::sync::atomic::Ordering::{Release, SeqCst};
 use crate::util::sync::atomic::{AtomicBool, fence};
-use crate::util::sync::thread_local;
+use crate::util::sync::{Mutex, thread_local};
 
 pub(crate) struct Workers {
     /// These two are by worker.
-    pub(super) queues: Vec<Queue>,
+    pub(super) queues: Vec<Mutex<Queue>>,
     pub(super) timers: Vec<Arc<Timers>>,
     pub(super) injector: Injector,
     pub(super) idle: Idle,
@@ -51,7 +49,10 @@ fn push(task: Runnable) {
             .as_ref()
             .expect("only a worker is given this function");
         // No fence is needed, as a worker that parks takes this queue's lock.
-        if workers.queues[*index].push(task) {
+        let mut queue = workers.queues[*index].lock();
+        queue.tasks.push_back(task);
+        if queue.wants_help() {
+            drop(queue);
             workers.idle.notify();
         }
     });
@@ -61,7 +62,7 @@ impl Workers {
     /// Makes one worker for each of the timers.
     pub(crate) fn new(timers: Vec<Arc<Timers>>) -> Arc<Self> {
         Arc::new(Self {
-            queues: timers.iter().map(|_| Queue::default()).collect(),
+            queues: timers.iter().map(|_| Mutex::default()).collect(),
             injector: Injector::new(),
             idle: Idle::new(timers.len(), Arc::clone(&timers[0].reactor)),
             closed: AtomicBool::new(false),
@@ -79,7 +80,7 @@ impl Workers {
     /// Whether there is work that no running worker is about to take.
     pub(super) fn has_spare_work(&self) -> bool {
         fence(SeqCst);
-        !self.injector.is_empty() || self.queues.iter().any(Queue::wants_help)
+        !self.injector.is_empty() || self.queues.iter().any(|q| q.lock().wants_help())
     }
 
     /// Refuses tasks from outside, and tells the workers to stop after their current poll.
@@ -92,8 +93,10 @@ impl Workers {
     /// Takes every queued task, and names those being polled by workers other than the caller.
     pub(crate) fn drain(&self) -> (Vec<Runnable>, Vec<Site>) {
         let others = (0..self.queues.len()).filter(|&index| Some(index) != self.this_worker());
-        let stuck = others.filter_map(|i| self.queues[i].running()).collect();
-        let queued = self.queues.iter().flat_map(Queue::drain);
+        let stuck = others
+            .filter_map(|i| self.queues[i].lock().running)
+            .collect();
+        let queued = self.queues.iter().flat_map(|q| take(&mut q.lock().tasks));
         (queued.chain(self.injector.share(1)).collect(), stuck)
     }
 }

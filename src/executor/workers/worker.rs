@@ -1,13 +1,13 @@
 //! One worker thread: run the queue, search for more, park, repeat.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{mem::replace, sync::Arc};
 
 use super::shared::{WORKER, Workers};
 use super::{queue::Queue, sharing::Sharing};
 use crate::executor::pace::Pace;
 use crate::task::{Cause, Runnable};
-use crate::util::sync::{RealTime, atomic::Ordering::Acquire};
+use crate::util::sync::{Mutex, RealTime, atomic::Ordering::Acquire};
 use crate::{budget, probe::Tracer, reactor::Wakers, util::slab::KEPT_CAPACITY};
 
 /// How often the monitor wakes. In the models, where time stands still, it is always due.
@@ -31,9 +31,7 @@ impl Workers {
             next_inspection: RealTime::now(),
         };
         while !self.closed.load(Acquire) {
-            let has_own = worker.take_injected() > 0;
-            if has_own || worker.steal() {
-                worker.sharing.resume(!has_own);
+            if worker.take_injected() > 0 || worker.steal() {
                 worker.run_queue();
             } else {
                 worker.park(tracer);
@@ -42,7 +40,7 @@ impl Workers {
         // From here on this thread is an outsider, whose spawns are refused. Shutdown may have
         // given up on it and gone, so it cancels what is left in its own queue.
         WORKER.with(|worker| worker.take());
-        while let Some(task) = worker.queue.next(None) {
+        while let Some(task) = worker.next(None) {
             task.cancel(Cause::Cancelled);
         }
     }
@@ -51,7 +49,7 @@ impl Workers {
 struct Worker<'a> {
     shared: &'a Workers,
     index: usize,
-    queue: &'a Queue,
+    queue: &'a Mutex<Queue>,
     pace: Pace,
     sharing: Sharing<'a>,
     /// Tasks on their way here. Holding them apart means never holding two queues' locks.
@@ -70,7 +68,8 @@ impl Worker<'_> {
             idle.notify();
         }
         let mut again = None;
-        while let Some(task) = self.queue.next(again) {
+        self.sharing.since = RealTime::now();
+        while let Some(task) = self.next(again) {
             if self.shared.closed.load(Acquire) {
                 return task.cancel(Cause::Cancelled);
             }
@@ -85,6 +84,11 @@ impl Worker<'_> {
         idle.start_searching(self.index);
     }
 
+    #[inline]
+    fn next(&self, yielded: Option<Runnable>) -> Option<Runnable> {
+        self.queue.lock().next(yielded)
+    }
+
     fn check(&mut self) {
         let timers = &self.shared.timers;
         if self.pace.sockets_are_due() {
@@ -96,17 +100,19 @@ impl Worker<'_> {
             timers[self.index].fire(false).wake_all();
         }
         let queued = self.take_injected();
-        if queued > 1 && self.queue.wants_help() {
+        if queued > 1 && self.queue.lock().wants_help() {
             self.shared.idle.notify();
         }
         self.pace.plan(queued);
     }
 
-    /// Takes a fair share of the injector, and gives the length of this worker's queue.
+    /// Queues the batch and a fair share of the injector, and gives the length of this worker's queue.
     fn take_injected(&mut self) -> usize {
         let share = self.shared.injector.share(self.shared.queues.len());
         self.batch.extend(share);
-        self.queue.append(&mut self.batch)
+        let mut queue = self.queue.lock();
+        queue.tasks.extend(self.batch.drain(..));
+        queue.tasks.len()
     }
 
     fn steal(&mut self) -> bool {
@@ -115,18 +121,18 @@ impl Worker<'_> {
         if inspects {
             self.next_inspection = now + MONITOR_PERIOD;
         }
-        for victim in (self.index + 1..queues.len()).chain(0..self.index) {
-            let is_slow = inspects && {
-                let polls = queues[victim].polls();
-                let before = std::mem::replace(&mut self.polls_seen[victim], polls);
-                polls.wrapping_sub(before) < FEW_POLLS
-            };
-            if self.sharing.may_steal(&queues[victim], is_slow, now) {
-                queues[victim].steal(is_slow, &mut self.batch);
-            }
-            if !self.batch.is_empty() {
-                self.queue.append(&mut self.batch);
-                return true;
+        for index in (self.index + 1..queues.len()).chain(0..self.index) {
+            let mut victim = queues[index].lock();
+            let (polls, seen) = (victim.polls, &mut self.polls_seen[index]);
+            let is_slow = inspects && polls.wrapping_sub(replace(seen, polls)) < FEW_POLLS;
+            // The older half. A lone task is left, unless its worker is slow.
+            let half = (victim.tasks.len() + usize::from(is_slow)) / 2;
+            let short_poll = victim.short_poll.filter(|_| !is_slow);
+            if half > 0 && (short_poll.is_none() || self.sharing.may_try(now)) {
+                self.batch.extend(victim.tasks.drain(..half));
+                drop(victim);
+                short_poll.inspect(|&alone| self.sharing.begin_trial(&queues[index], alone));
+                return self.take_injected() > 0;
             }
         }
         false
@@ -134,14 +140,14 @@ impl Worker<'_> {
 
     fn park(&mut self, tracer: &Tracer) {
         let idle = &self.shared.idle;
-        self.queue.shrink();
+        self.queue.lock().tasks.shrink_to(KEPT_CAPACITY);
         self.batch.shrink_to(KEPT_CAPACITY);
-        let duties = idle.start_parking(self.index);
-        let limit = duties.monitors.then_some(self.next_inspection);
+        let (has_poller, monitors) = idle.start_parking(self.index);
+        let limit = monitors.then_some(self.next_inspection);
         let mut wakers = Wakers::default();
         // A push just before `start_parking` saw this worker searching, and woke nobody.
         if !self.shared.has_spare_work() {
-            tracer.park(duties.has_poller, || match duties.has_poller {
+            tracer.park(has_poller, || match has_poller {
                 true => wakers = self.wait_in_poller(limit),
                 false => idle.wait(self.index, limit),
             });

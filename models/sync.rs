@@ -1,34 +1,38 @@
-//! What `util/sync.rs` uses in place of `std`. Time stands still here: a wait with a zero timeout
+//! `util/sync.rs`, on loom. Time stands still here: a wait with a zero timeout
 //! lets the other threads run, and any other timeout never ends.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{LazyLock, LockResult, TryLockError};
+use std::sync::{LazyLock, LockResult};
 use std::time::{Duration, Instant};
 
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::{RwLock, atomic};
 
-pub(crate) use super::poller::{Events, Poller};
+pub(crate) use crate::models::poller::{Events, Poller};
 
 pub(crate) mod channel {
     pub(crate) use crate::models::channel::*;
 }
 
-pub(crate) fn real_now() -> Instant {
-    static NOW: LazyLock<Instant> = LazyLock::new(Instant::now);
-    *NOW
+pub(crate) struct RealTime;
+
+impl RealTime {
+    pub(crate) fn now() -> Instant {
+        static NOW: LazyLock<Instant> = LazyLock::new(Instant::now);
+        *NOW
+    }
 }
 
-macro_rules! local_key {
-    ($kind:ty, $value:expr) => {{
-        loom::thread_local!(static KEY: $kind = $value);
-        &KEY
-    }};
+/// loom's own does not take `const`.
+macro_rules! loom_thread_local {
+    ($($(#[$doc:meta])* $scope:vis static $name:ident: $kind:ty = const $value:block$(;)?)*) => {
+        $(loom::thread_local!($scope static $name: $kind = $value);)*
+    };
 }
-pub(crate) use local_key;
+pub(crate) use loom_thread_local as thread_local;
 
-#[derive(Debug, Default)]
-pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+#[derive(Default)]
+pub(crate) struct Mutex<T>(pub(crate) loom::sync::Mutex<T>);
 
 /// Knows its mutex, so that a wait which times out can lock it again.
 pub(crate) struct MutexGuard<'a, T>(loom::sync::MutexGuard<'a, T>, &'a Mutex<T>);
@@ -38,13 +42,8 @@ impl<T> Mutex<T> {
         Self(loom::sync::Mutex::new(value))
     }
 
-    pub(crate) fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
-        Ok(MutexGuard(self.0.lock().unwrap(), self))
-    }
-
-    pub(crate) fn try_lock(&self) -> Result<MutexGuard<'_, T>, TryLockError<()>> {
-        let guard = self.0.try_lock().map_err(|_| TryLockError::WouldBlock)?;
-        Ok(MutexGuard(guard, self))
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        MutexGuard(self.0.lock().unwrap(), self)
     }
 }
 
@@ -97,12 +96,12 @@ impl Condvar {
         let mutex = guard.1;
         drop(guard);
         loom::thread::yield_now();
-        Ok((mutex.lock().ok().unwrap(), Waited(true)))
+        Ok((mutex.lock(), Waited(true)))
     }
 }
 
 pub(crate) mod thread {
-    pub(crate) use loom::thread::{LocalKey, Thread, ThreadId, current};
+    pub(crate) use loom::thread::{Thread, ThreadId, current};
 
     /// loom's own stacks are too small for a worker.
     const STACK_BYTES: usize = 1 << 16;

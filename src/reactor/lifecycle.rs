@@ -1,8 +1,10 @@
-//! Shutting the reactor down. Whatever still waits by then is outside the runtime's own tasks, and
-//! is woken, since nothing could wake it later.
+//! The reactor's beginning and end. Whatever still waits at the end is outside the runtime's own
+//! tasks, and is woken, since nothing could wake it later.
 
-use super::{sockets::Reactor, timers::Timers, wakers::Wakers};
-use crate::probe::Reason;
+use std::sync::Arc;
+
+use super::{sockets::Reactor, timers::Clock, timers::Timers, wakers::Wakers};
+use crate::{probe::Reason, util::sync::Mutex, util::sync::RealTime};
 
 impl Reactor {
     pub(crate) fn close(&self) {
@@ -18,6 +20,15 @@ impl Reactor {
 }
 
 impl Timers {
+    pub(crate) fn new(reactor: Arc<Reactor>, clock: Option<Clock>) -> Self {
+        Self {
+            queue: Mutex::default(),
+            epoch: clock.as_ref().map_or_else(RealTime::now, |now| now()),
+            clock,
+            reactor,
+        }
+    }
+
     pub(crate) fn close(&self) {
         let mut queue = self.queue.lock();
         let waiting = std::mem::take(&mut *queue).waiting.entries.into_iter();
