@@ -126,7 +126,7 @@ pub async fn sleepers<S: Spawner>(spawner: &S, count: u64) {
             for nap in naps {
                 S::sleep(nap).await;
             }
-            assert!(began.elapsed() >= naps.iter().sum());
+            assert!(began.elapsed() >= naps.iter().sum::<Duration>());
             5
         })
     };
