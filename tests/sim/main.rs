@@ -1,5 +1,6 @@
 //! The simulation, and the client under it.
 
+mod client;
 mod gallery;
 mod ordering;
 mod reports;
