@@ -23,6 +23,8 @@ pub(super) struct Choices {
     pub(super) taken: Schedule,
     /// Polls, fired timers, and the choices within a poll.
     pub(super) steps: u64,
+    /// The steps at which a made-up run had more than one thing to pick.
+    pub(super) picks: u32,
     /// The task that is being polled.
     pub(super) task: u32,
     /// How many choices each task has come to.

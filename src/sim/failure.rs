@@ -73,9 +73,12 @@ impl Failure {
             _ = write!(report, "\n  - and in {more} more ways");
         }
         let (schedule, Record { dump, trace, .. }) = (run.schedule.to_string(), record);
+        if !dump.tasks().is_empty() {
+            _ = write!(report, "\n\n{dump}");
+        }
         _ = write!(
             report,
-            "\n\n{dump}\n\nTo run it again: sim::replay({schedule:?}, test)"
+            "\n\nTo run it again: sim::replay({schedule:?}, test)"
         );
         Self(Box::new(Parts {
             schedule,

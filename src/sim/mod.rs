@@ -74,7 +74,7 @@ pub fn explore<F: Future<Output = ()>>(runs: u64, test: impl Fn() -> F) -> Resul
             let (run, repeats) = shrink::shrink(&test, run, index, &lengths);
             return Err(Failure::new(&test, &run, Some(index + 1), repeats));
         }
-        lengths.learn(&run.lengths);
+        lengths.learn(&run.counts, run.picks, &run.schedule);
     }
     Ok(())
 }

@@ -16,8 +16,8 @@ pub(super) struct Entry<T> {
     pub(super) work: T,
     pub(super) point: Point,
     pub(super) overtaken: u32,
-    /// Its priority or, on a fixed schedule, how often it is to be overtaken.
-    rank: i64,
+    /// Its weight or priority or, on a fixed schedule, how often it is to be overtaken.
+    rank: u32,
 }
 
 pub(super) struct Queue<T>(VecDeque<Entry<T>>);
@@ -29,8 +29,8 @@ impl<T> Queue<T> {
 
     pub(super) fn push(&mut self, work: T, point: Point, choices: &Choices) {
         let rank = match &choices.source {
-            Source::Fixed(schedule) => schedule.amount(point).into(),
-            Source::Random(strategy) => strategy.priority(point),
+            Source::Fixed(schedule) => schedule.amount(point),
+            Source::Random(strategy) => strategy.rank(point),
         };
         self.0.push_back(Entry {
             work,
@@ -43,11 +43,16 @@ impl<T> Queue<T> {
     pub(super) fn pop(&mut self, choices: &mut Choices) -> Option<Entry<T>> {
         // Whatever overtakes an entry overtakes the oldest too.
         let may_hold = self.0.front()?.overtaken < LONGEST_HOLD && choices.may_depart();
+        let is_pick = may_hold && self.0.len() > 1;
+        choices.picks += u32::from(is_pick);
         let mut ready = self.0.iter();
         let index = match &mut choices.source {
-            Source::Fixed(_) => ready.position(|entry| i64::from(entry.overtaken) >= entry.rank),
-            Source::Random(strategy) => may_hold
-                .then(|| strategy.pick(ready.take(WINDOW).map(|entry| (entry.point, entry.rank)))),
+            Source::Fixed(_) => ready.position(|entry| entry.overtaken >= entry.rank),
+            Source::Random(strategy) if is_pick => {
+                let ready = ready.take(WINDOW).map(|entry| (entry.point, entry.rank));
+                strategy.pick(choices.picks, ready)
+            }
+            Source::Random(_) => None,
         };
         let index = index.unwrap_or(0);
         (self.0.range_mut(..index)).for_each(|entry| entry.overtaken += 1);

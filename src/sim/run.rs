@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::choices::{self, Choices, Source};
@@ -16,6 +17,7 @@ use crate::{Handle, reactor::Reactor, task::Site, util::contain_panic};
 pub(super) const MAX_STEPS: u64 = 1_000_000;
 /// How long a recorded run waits at a stall, to learn whether a real thread would have ended it.
 const THREAD_PATIENCE: Duration = Duration::from_millis(100);
+const EVENT_GAP: Duration = Duration::from_nanos(100);
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Fault {
@@ -31,8 +33,9 @@ pub(super) struct Run {
     pub(super) fault: Option<Fault>,
     pub(super) schedule: Schedule,
     pub(super) steps: u64,
-    /// How many choices of each kind it came to.
-    pub(super) lengths: PerKind,
+    pub(super) picks: u32,
+    /// How many choices each task came to.
+    pub(super) counts: Vec<PerKind>,
     path: u64,
     pub(super) record: Option<Record>,
 }
@@ -93,7 +96,10 @@ impl<'a> Test<'a> {
         let recorder = Arc::new(Recorder::new(options));
         let began = recorder.books.lock().journal.began;
         let executor = Executor::new(&self.reactor, Tracer(Some(Arc::clone(&recorder))), began);
-        recorder.books.lock().journal.clock = executor.core.timers.clock.clone();
+        // Polls take no virtual time, so events are set apart a little, to be seen on a timeline.
+        let (shared, readings) = (Arc::clone(&executor.shared), AtomicU32::new(0));
+        let clock = move || shared.lock().now + EVENT_GAP * readings.fetch_add(1, Relaxed);
+        recorder.books.lock().journal.clock = Some(Arc::new(clock));
         self.run_on(executor, Source::Fixed(schedule), limit)
     }
 
@@ -104,6 +110,7 @@ impl<'a> Test<'a> {
             source,
             taken: Schedule::default(),
             steps: 0,
+            picks: 0,
             task: 0,
             counts: Vec::new(),
             words: is_recorded.then(Vec::new),
@@ -134,7 +141,8 @@ impl<'a> Test<'a> {
             fault,
             schedule: choices.taken,
             steps: choices.steps,
-            lengths: std::array::from_fn(|kind| choices.counts.iter().map(|c| c[kind]).sum()),
+            picks: choices.picks,
+            counts: choices.counts,
             path: executor.path,
             record: seen.or_else(snapshot).map(|(dump, trace)| Record {
                 dump,
