@@ -1,6 +1,6 @@
 //! Sockets, each test with edges and with oneshot events.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
@@ -8,7 +8,7 @@ use std::task::{Context, Wake, Waker};
 use futures_lite::future::poll_once;
 use futures_lite::{AsyncReadExt, AsyncWriteExt};
 use unpolled::net::{Async, TcpListener, TcpStream, lookup};
-use unpolled::time::{sleep, timeout};
+use unpolled::time::sleep;
 use unpolled::{spawn, yield_now};
 
 use crate::support::*;
@@ -176,9 +176,11 @@ fn a_quiet_socket_lets_go_of_the_wakers_of_futures_that_gave_up() {
 #[cfg(unix)]
 #[test]
 fn unix_sockets_and_pipes_go_through_the_adapter() {
+    use std::io::Write;
     use std::os::fd::OwnedFd;
     use std::os::unix::net::UnixStream;
     use std::process::{Command, Stdio};
+    use unpolled::time::timeout;
 
     as_task(|| async {
         let (near, mut far) = UnixStream::pair().unwrap();
