@@ -8,7 +8,7 @@ use std::task::Poll;
 use super::{choices::choose, schedule::Kind};
 
 /// Gives the future's output, or `None` if the schedule drops it first. That may happen at any
-/// `Pending`: at once, or after the wake that ends it. Outside a simulation it never happens.
+/// `Pending`: at once, or just before the next poll. Outside a simulation it never happens.
 ///
 /// ```
 /// use unpolled::{sim, yield_now};

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::schedule::{Kind, PerKind, Point, Schedule};
 use super::strategy::Strategy;
-use crate::probe::{event::Step, recorder::Tracked};
+use crate::probe::{current::in_task, event::Step};
 
 /// After so many steps a made-up run keeps to the default order. That is fair, so no test reaches
 /// the limit of steps for having been starved.
@@ -87,7 +87,7 @@ pub(super) fn choose(kind: Kind, most: u32, words: impl Fn(u32) -> String) -> u3
     });
     let amount = amount.unwrap_or(0);
     if amount > 0 {
-        crate::probe::current::in_task(|task: &Tracked| task.step(Step::Note(words(amount))));
+        in_task(|task| task.step(Step::Note(words(amount))));
     }
     amount
 }

@@ -28,7 +28,7 @@ pub(super) fn watch() {
         if super::choices::with(|_| ()).is_none() || is_any() {
             return earlier(info);
         }
-        crate::trace::failure(info);
+        crate::trace::note(info);
         FIRST.set(Some(info.to_string()));
     }));
 }

@@ -107,8 +107,9 @@ fn each_query_gets_its_own_answer_whichever_were_dropped() {
 #[test]
 fn a_write_of_many_packets_runs_whole_or_not_at_all() {
     let seen = explore(async |client, allowed| {
-        for id in [1, 2] {
-            let write = client.execute("INSERT t VALUES (@P1, @P2)", &[&vec![7_u8; 9000], &id]);
+        // The second is more than the stream holds.
+        for (id, size) in [(1, 9000), (2, 70_000)] {
+            let write = client.execute("INSERT t VALUES (@P1, @P2)", &[&vec![7_u8; size], &id]);
             cancellable(adding(allowed, &[id], write))
                 .await
                 .transpose()?;
@@ -186,4 +187,20 @@ fn a_bulk_load_keeps_all_the_rows_that_were_sent_or_none() {
     });
     let lengths = BTreeSet::from_iter(seen.iter().map(Vec::len));
     assert!(lengths.is_superset(&[0, 1, 20, 21].into()), "{lengths:?}");
+}
+
+/// With so few choices, the drop often comes between `INSERT BULK` and the first byte of the rows.
+#[test]
+fn a_load_that_is_dropped_as_it_finishes_leaves_no_server_waiting_for_rows() {
+    let seen = explore(async |client, allowed| {
+        for id in [1, 2] {
+            let mut load = client.bulk_load("t", &["c0", "c1"]).await?;
+            load.send(&[&id, &vec![id as u8; FILLER]]).await?;
+            cancellable(adding(allowed, &[id], load.finish()))
+                .await
+                .transpose()?;
+        }
+        Ok(())
+    });
+    assert_eq!(seen.len(), 4);
 }
