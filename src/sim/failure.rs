@@ -113,8 +113,8 @@ fn describe(fault: &Fault, record: &Record) -> String {
             .into(),
         Fault::Endless => format!(
             "it went past the limit of {MAX_STEPS} steps, of which the first {ENDLESS_STEPS} are \
-            recorded. Tasks may loop without end, or one may spin while it waits for a timer: the \
-            clock moves only when no task is ready"
+            recorded. Look for an endless loop, a deadlock beside a task that ticks on, or a task \
+            that spins until a timer fires: the clock moves only when no task is ready"
         ),
         Fault::RealSocket => "it used a real socket in place of `sim::duplex`".into(),
         Fault::RealThread => "a task was woken or spawned by a real thread".into(),
