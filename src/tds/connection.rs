@@ -241,7 +241,7 @@ impl Connection {
         self.abandon();
         let timeout = self.config.settings().command_timeout.unwrap_or_default();
         error.context(format_args!(
-            "the query was cancelled after {timeout:?} of silence"
+            "the query was cancelled after {timeout:?} of silence, and may have run to its end"
         ))
     }
 

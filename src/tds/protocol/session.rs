@@ -434,7 +434,7 @@ impl Session {
     fn follow_environment(&mut self, token: Token) {
         match token {
             Token::LoginAck => self.welcome.is_logged_in = true,
-            Token::TokenAck => self.welcome.took_token = true,
+            Token::AccessGranted => self.welcome.took_token = true,
             Token::Database(name) => self.database = name,
             Token::PacketSize(size) => self.outbox.packet_size = size,
             Token::Collation(collation) => self.dialect.collation = collation,

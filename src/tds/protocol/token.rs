@@ -41,7 +41,7 @@ pub(crate) enum Token {
     Output(Box<OwnedRow>),
     LoginAck,
     /// The server has taken the access token.
-    TokenAck,
+    AccessGranted,
     Database(String),
     PacketSize(usize),
     Collation(Collation),
@@ -221,7 +221,7 @@ impl Parser {
         for _ in 0..=u8::MAX {
             match reader.u8()? {
                 0xFF => return Ok(token),
-                ACCESS_TOKEN_FEATURE => token = Token::TokenAck,
+                ACCESS_TOKEN_FEATURE => token = Token::AccessGranted,
                 _ => {}
             }
             self.skip_long(reader)?;
