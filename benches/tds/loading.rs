@@ -184,7 +184,9 @@ fn ours(shape: Shape) -> impl Driver {
             load.finish().await
         };
         runtime.block_on(loading).unwrap();
-        loaded.swap(0, Relaxed)
+        // We send a decimal in 17 bytes, where tiberius takes 5 for these.
+        let padding = 12 * u64::from(matches!(shape, Shape::Mixed));
+        loaded.swap(0, Relaxed) - padding * u64::from(ROWS)
     }
 }
 

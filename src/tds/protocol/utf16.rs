@@ -20,7 +20,28 @@ pub(super) fn push_name(out: &mut Vec<u8>, name: &str) {
 /// `None` if it holds a lone surrogate.
 #[inline]
 pub(super) fn decode(bytes: &[u8]) -> Option<String> {
-    ascii(bytes).or_else(|| beyond_ascii(bytes))
+    short(bytes).or_else(|| long(bytes))
+}
+
+/// For a word or two, one plain loop beats starting up the wide ones. It leaves surrogates to those.
+#[inline]
+fn short(bytes: &[u8]) -> Option<String> {
+    if bytes.len() > 32 || bytes.len() % 2 != 0 {
+        return None;
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for unit in bytes.chunks_exact(2) {
+        match u16::from_le_bytes([unit[0], unit[1]]) {
+            ascii @ ..0x80 => text.push(char::from(ascii as u8)),
+            other => text.push(char::from_u32(other.into())?),
+        }
+    }
+    Some(text)
+}
+
+fn long(bytes: &[u8]) -> Option<String> {
+    let general = || UTF_16LE.decode_without_bom_handling_and_without_replacement(bytes);
+    ascii(bytes).or_else(|| general().map(Into::into))
 }
 
 /// A lone surrogate in a name or message is not worth failing the query for.
@@ -37,9 +58,4 @@ fn ascii(bytes: &[u8]) -> Option<String> {
         return None;
     }
     String::from_utf8(units.map(|unit| unit as u8).collect()).ok()
-}
-
-fn beyond_ascii(bytes: &[u8]) -> Option<String> {
-    let text = UTF_16LE.decode_without_bom_handling_and_without_replacement(bytes);
-    text.map(Into::into)
 }
