@@ -38,7 +38,8 @@ use super::{
 ///
 /// Drop a query's future or its [`Rows`](super::Rows) at any point, as a timeout does. The server
 /// is told at once, and the next query gets its own answer. A cancelled statement may have run to
-/// its end already, so a cancelled write may have been committed.
+/// its end already, so a cancelled write may have been committed. Only if the last packet of a
+/// request is half sent does the connection close.
 pub struct Client {
     pub(crate) connection: Box<Connection>,
 }
