@@ -55,8 +55,8 @@ async fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut command = tokio::process::Command::new(program);
     command.args(arguments);
     command.env("SSL_CERT_FILE", format!("{certificates}/root.pem"));
-    // As long as a real one, which makes the login longer than a packet.
-    let token = "eyJ0eXAi.".repeat(250);
+    // The mock reads only the first packet of a login, so the token must fit in that.
+    let token = "eyJ0eXAi.".repeat(150);
     command.env("MOCK_ACCESS_TOKEN", &token);
     let mut stores = Vec::new();
     for (variable, server) in [
