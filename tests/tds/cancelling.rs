@@ -1,10 +1,12 @@
 //! A query can be dropped at any poll, and the connection lives on.
+//!
+//! These are single cases on real sockets. `tests/sim/client` searches the polls and the bytes.
 
-use std::{future::poll_fn, mem, pin::pin, sync::mpsc, task::Poll, thread, time::Duration};
+use std::{future::poll_fn, mem, pin::pin, sync::mpsc, task::Poll};
 
 use unpolled::{
     tds::{Client, ErrorKind, blocking},
-    time::{sleep, timeout},
+    time::timeout,
 };
 
 use crate::{script::*, tokens::*, *};
@@ -24,80 +26,9 @@ pub async fn drop_after(count: usize, future: impl Future) {
     .await;
 }
 
-/// Every kind of token that a drain must find its way through, in packets of 20 bytes.
-fn varied_reply() -> Vec<u8> {
-    let large = [hex("d1 04 ffffffff"), chunked(&[0xFD; 30], 13, false)].concat();
-    let tokens = [
-        columns(&[INT, VARBINARY_MAX]),
-        large,
-        hex("d2 03"),
-        message(0, 0, "x"),
-        done(MORE, SELECT, 2),
-        numbers(&[-1]),
-        end(),
-    ];
-    packets(4, &tokens.concat(), 20)
-}
-
 async fn read_all(client: &mut Client) {
     let mut rows = client.query("varied", &[]).await.unwrap();
     while rows.next_row().await.unwrap().is_some() {}
-}
-
-#[test]
-fn a_query_dropped_after_any_number_of_polls_leaves_the_next_its_own_answer() {
-    const ROUNDS: i32 = 60;
-    let server = Server::logged_in(|peer| {
-        let mut round = 0;
-        while round < ROUNDS {
-            let request = peer.request();
-            if request.kind == CANCEL {
-                peer.reply(&[done(ATTENTION, 0, 0)]);
-            } else if request.after_headers() == utf16("varied") {
-                for byte in varied_reply() {
-                    peer.write(&[byte]);
-                    thread::sleep(Duration::from_micros(10));
-                }
-            } else {
-                peer.reply(&[numbers(&[round]), end()]);
-                round += 1;
-            }
-        }
-    });
-    with_client(&server.config(), async |client| {
-        for round in 0..ROUNDS {
-            drop_after((round * round / 14) as usize, read_all(client)).await;
-            assert_eq!(number(client, "next").await.unwrap(), round);
-        }
-    });
-}
-
-#[test]
-fn a_reply_interrupted_after_any_byte_is_skipped_up_to_the_acknowledgement() {
-    let length = varied_reply().len();
-    let (sent, has_sent) = async_channel::unbounded();
-    let server = Server::logged_in(move |peer| {
-        let reply = varied_reply();
-        for cut in 0..length {
-            peer.expect_batch("varied");
-            peer.write(&reply[..cut]);
-            sent.send_blocking(()).unwrap();
-            peer.expect(CANCEL);
-            peer.write(&reply[cut..]);
-            peer.reply(&[done(ATTENTION, 0, 0)]);
-            peer.answer(cut as i32);
-        }
-    });
-    with_client(&server.config(), async |client| {
-        for cut in 0..length as i32 {
-            futures_lite::future::or(read_all(client), async {
-                has_sent.recv().await.unwrap();
-                sleep(Duration::from_millis(1)).await;
-            })
-            .await;
-            assert_eq!(number(client, &format!("SELECT {cut}")).await.unwrap(), cut);
-        }
-    });
 }
 
 #[test]
