@@ -96,7 +96,7 @@ fn a_task_that_blocks_on_a_socket_finishes() {
     });
 }
 
-/// Guard: the worker in the poller sets an alarm on every worker's timers, and fires them all.
+/// Guard: the worker in the poller fires every worker's timers.
 #[test]
 fn a_task_that_blocks_on_its_own_workers_timer_finishes() {
     explore(Some(1), || {

@@ -59,9 +59,10 @@ fn a_host_hears_of_a_task_that_comes_as_its_tick_ends() {
 /// a job that has just ended; and a job's end notifies the reactor, or it would never jump.
 #[test]
 fn a_paused_clock_waits_for_a_job_and_no_longer() {
-    explore(Some(2), || {
+    explore(Some(3), || {
         let runtime = Runtime::builder().paused_clock(true).build().unwrap();
         let second = Duration::from_secs(1);
+        runtime.handle().core.timers.reactor.notify(); // so that one park ends with the job unfinished
         conclude(runtime.block_on(async {
             let began = time::now();
             let output = time::timeout(second, spawn_blocking(|| 7)).await;

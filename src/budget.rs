@@ -18,7 +18,7 @@ thread_local! {
 /// An executor calls this before each poll.
 #[inline]
 pub(crate) fn refill() {
-    LEFT.with(|left| left.set(Some(OPERATIONS)));
+    let _ = LEFT.try_with(|left| left.set(Some(OPERATIONS)));
 }
 
 /// Spends one of the 128 operations that a task may complete in one poll. When none is left, it
@@ -46,8 +46,8 @@ pub(crate) fn refill() {
 #[inline]
 pub fn poll_budget(cx: &mut Context<'_>) -> Poll<()> {
     let spend = |n: i32| if n > -MAX_REFUSALS { n - 1 } else { -n };
-    let before = LEFT.with(|left| left.replace(left.get().map(spend)));
-    if before.is_none_or(|left| left > 0) {
+    let before = LEFT.try_with(|left| left.replace(left.get().map(spend)));
+    if !matches!(before, Ok(Some(..=0))) {
         return Poll::Ready(());
     }
     probe::because(Reason::Budget, || cx.waker().wake_by_ref());

@@ -3,7 +3,7 @@
 //! It is a `VecDeque` behind a lock that is seldom contended. Every task in it can be stolen: there
 //! is no private slot in which one could be stranded behind a long poll.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, time::Duration, time::Instant};
 
 use crate::task::{Runnable, Site};
 use crate::util::sync::Mutex;
@@ -19,6 +19,8 @@ pub(crate) struct Queue {
     pub(super) running: Option<Site>,
     /// The owner's mean poll, if that is short. See `sharing.rs`.
     pub(super) short_poll: Option<Duration>,
+    /// Until when the polls count as long, since a trial has shown that sharing them pays.
+    pub(super) shared_until: Option<Instant>,
 }
 
 impl Queue {

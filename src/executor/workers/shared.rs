@@ -43,7 +43,7 @@ impl Schedule for Workers {
 
 /// Queues a task on a worker's own thread.
 fn push(task: Runnable) {
-    WORKER.with(|worker| {
+    let _ = WORKER.try_with(|worker| {
         let worker = worker.borrow();
         let (workers, index) = worker
             .as_ref()

@@ -6,7 +6,7 @@
 //!
 //! Each worker measures its mean poll, and calls for no help while that is short. An idle worker
 //! still steals from it, as a trial. If the two together then poll no faster than the one did alone,
-//! the thief gives the tasks back, and waits a while before it tries again.
+//! the thief gives the tasks back. Otherwise the two share freely. Either result holds for a while.
 
 use std::mem::{replace, take};
 use std::time::{Duration, Instant};
@@ -17,9 +17,9 @@ use crate::util::sync::{Mutex, RealTime};
 const SHORT_POLL: Duration = Duration::from_micros(2);
 /// How much running time goes into one mean, and into one trial.
 const SAMPLE: Duration = Duration::from_micros(200);
-/// What a trial must gain, and the pause after one that does not.
+/// What a trial must gain, and how long its result is believed.
 const SPEED_UP: f32 = 1.25;
-const PAUSE: Duration = Duration::from_millis(10);
+const VERDICT_LASTS: Duration = Duration::from_millis(10);
 
 pub(super) struct Sharing<'a> {
     own: &'a Mutex<Queue>,
@@ -72,14 +72,19 @@ impl<'a> Sharing<'a> {
         if self.running >= SAMPLE {
             let count = polls.wrapping_sub(replace(&mut self.polls, polls));
             let mean = take(&mut self.running).checked_div(count);
-            self.own.lock().short_poll = mean.filter(|mean| *mean < SHORT_POLL);
+            let mut own = self.own.lock();
+            own.short_poll = mean.filter(|&mean| mean < SHORT_POLL && own.shared_until < Some(now));
         }
         if let Some(trial) = self.trial.take_if(|t| is_empty || now >= t.began + SAMPLE) {
             let together = polls.wrapping_add(trial.victim.lock().polls);
             let done = trial.alone * together.wrapping_sub(trial.polls);
+            // The extra samples let the victim measure itself alone before the next trial.
+            self.next_trial = now + VERDICT_LASTS + 3 * SAMPLE;
             if done < (now - trial.began).mul_f32(SPEED_UP) {
-                self.next_trial = now + PAUSE;
-                give_back(self.own, trial.victim, trial.alone);
+                return give_back(self.own, trial.victim, trial.alone);
+            }
+            for mut queue in [self.own, trial.victim].into_iter().map(Mutex::lock) {
+                (queue.short_poll, queue.shared_until) = (None, Some(now + VERDICT_LASTS));
             }
         }
     }
