@@ -37,7 +37,7 @@ enum Command {
     Serve(serve::Args),
     /// Measure cooperative tasks against preemptive threads on the same queries
     ///
-    /// With no options it runs a selection from every scenario against the demo server, in under two
+    /// With no options it runs a selection from every scenario against the demo server, in about two
     /// minutes. With --connections, --rate, --work or --fan-out it runs your own workload, and a list
     /// such as --connections 10,100,1000 makes a sweep. Against a server of your own (-c) the default
     /// is 100 queries a second on 8 connections.

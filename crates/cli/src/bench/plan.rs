@@ -155,7 +155,10 @@ impl Plan {
         let wanted = self.most_connections().unwrap_or(0) as u64;
         // The server may still hold one contender's connections as the next one logs in.
         if let Ok(limit) = rlimit::increase_nofile_limit(2 * wanted + SPARE_FILES) {
-            let room = limit.saturating_sub(SPARE_FILES).max(1);
+            // At a fixed rate, each of tokio's lanes has a timer besides its connections.
+            let timed = self.settings.iter().all(|setting| setting.rate.is_some());
+            let each = 1 + u64::from(timed && self.contenders.contains(&Contender::Tokio));
+            let room = (limit.saturating_sub(SPARE_FILES) / each).max(1);
             if room < wanted {
                 self.notes.push(format!(
                     "The system allows {} open files, so {} connections were cut to {}.",

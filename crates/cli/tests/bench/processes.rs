@@ -69,7 +69,7 @@ fn wait_until_gone(processes: &[String]) {
 }
 
 /// `unpolled bench` under a shell's `ulimit`.
-fn limited(limit: &str, options: &str) -> Command {
+pub fn limited(limit: &str, options: &str) -> Command {
     let mut command = Command::new("sh");
     command.env_remove("UNPOLLED_CONNECTION");
     command.args([

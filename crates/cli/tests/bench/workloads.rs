@@ -140,3 +140,14 @@ fn a_server_that_is_slow_on_a_sessions_first_query_leaves_no_backlog() {
     assert!(number(&run["queries_per_second"]) <= 101.0, "{run}");
     assert!(number(&run["latency_us"]["max"]) < 7e5, "{run}");
 }
+
+#[cfg(all(feature = "tokio", target_os = "linux"))]
+#[test]
+fn tokios_timers_leave_files_to_spare() {
+    for load in ["", "--rate 2000"] {
+        let options = "--connections 80 --duration 100ms --repeats 1 --contenders tokio";
+        let mut command = crate::processes::limited("-n 128", &format!("{options} {load}"));
+        let results = json(0, &mut command);
+        assert!(runs(&results)[0]["peak_rss_bytes"].is_number(), "{results}");
+    }
+}

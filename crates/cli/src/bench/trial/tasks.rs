@@ -20,7 +20,8 @@ pub trait Executor: Default + Send + 'static {
     fn spawn(task: impl Future<Output = ()> + Send + 'static);
     fn spawn_blocking(job: impl FnOnce() + Send + 'static) -> impl Future<Output: Send> + Send;
     fn yield_now() -> impl Future<Output = ()> + Send;
-    fn sleep_until(&mut self, due: Instant) -> impl Future<Output = ()> + Send;
+    /// Unless `exactly`, a millisecond late will do.
+    fn sleep_until(&mut self, due: Instant, exactly: bool) -> impl Future<Output = ()> + Send;
 }
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl Executor for Unpolled {
         unpolled::yield_now()
     }
 
-    fn sleep_until(&mut self, due: Instant) -> impl Future<Output = ()> + Send {
+    fn sleep_until(&mut self, due: Instant, _: bool) -> impl Future<Output = ()> + Send {
         unpolled::time::sleep_until(due)
     }
 }
@@ -94,7 +95,8 @@ async fn drive<E: Executor>(mut lane: Lane, mut connections: Vec<Connection>) {
     let mut executor = E::default();
     while let Some(request) = lane.next_request() {
         if let Some(due) = request.wait_until {
-            executor.sleep_until(due).await;
+            let timed = lane.load.trial.setting.rate.is_some();
+            executor.sleep_until(due, timed).await;
         }
         let grade = match &mut connections[..] {
             [only] => ask(&lane.load, only, request.first_query).await,
@@ -142,6 +144,7 @@ async fn compute<E: Executor>(hog: Hog, spinner: Spinner) {
             Hog::SpawnBlocking => drop(E::spawn_blocking(move || spinner.spin(Hog::BURST)).await),
             Hog::NeverYields | Hog::Preempted => spinner.spin(Hog::BURST),
         }
-        executor.sleep_until(Instant::now() + Hog::BURST).await;
+        let rested = Instant::now() + Hog::BURST;
+        executor.sleep_until(rested, true).await;
     }
 }

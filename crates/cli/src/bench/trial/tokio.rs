@@ -42,9 +42,10 @@ impl Executor for Tokio {
         tokio::task::yield_now()
     }
 
-    async fn sleep_until(&mut self, due: Instant) {
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    async fn sleep_until(&mut self, due: Instant, exactly: bool) {
         #[cfg(target_os = "linux")]
-        if self.sleep_exactly(due).await.is_some() {
+        if exactly && self.sleep_exactly(due).await.is_some() {
             return;
         }
         tokio::time::sleep_until(due.into()).await;
