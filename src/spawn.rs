@@ -2,8 +2,8 @@
 
 use std::{panic::Location, sync::Arc};
 
+use crate::context;
 use crate::task::{self, JoinHandle};
-use crate::{context, probe::Origin};
 
 /// A future of more bytes than this is boxed. It is then not copied from frame to frame on the
 /// stack, and a waker that outlives the task keeps only a small allocation alive.
@@ -11,13 +11,13 @@ pub(crate) const LARGE_FUTURE: usize = 1024;
 
 /// Spawns with `$spawn`. A macro, as each call that a large future passes through copies it.
 macro_rules! spawn_with {
-    ($spawn:path, $origin:expr, $future:ident, $scheduler:expr, $tracer:expr) => {{
-        let site = Location::caller();
+    ($spawn:path, $origin:ident, $future:ident, $scheduler:expr, $tracer:expr) => {{
+        let (site, origin) = (Location::caller(), $crate::probe::Origin::$origin);
         if size_of_val(&$future) <= $crate::spawn::LARGE_FUTURE && !$tracer.is_on() {
             $spawn($future, $scheduler, site)
         } else {
             let start = |future| $spawn(future, $scheduler, site);
-            $tracer.spawn(Box::pin($future), site, $origin, start)
+            $tracer.spawn(Box::pin($future), site, origin, start)
         }
     }};
 }
@@ -52,5 +52,5 @@ where
     let Some((scheduler, tracer)) = found else {
         panic!("{}", context::missing("`spawn`"));
     };
-    spawn_with!(task::spawn, Origin::Spawn, future, scheduler, tracer)
+    spawn_with!(task::spawn, Spawn, future, scheduler, tracer)
 }

@@ -195,3 +195,13 @@ fn block_on_sees_a_manual_clock_advanced_by_another_thread_or_before_the_first_p
         }
     });
 }
+
+#[test]
+fn the_clock_can_be_advanced_by_any_duration() {
+    let runtime = Runtime::builder().manual_clock(true).build().unwrap();
+    let task = runtime.spawn(unpolled::time::sleep(Duration::MAX));
+    runtime.tick(Duration::MAX);
+    runtime.advance_clock(Duration::MAX);
+    runtime.tick(Duration::MAX);
+    assert!(task.is_finished());
+}

@@ -52,7 +52,8 @@ impl PausedClock {
     }
 
     pub(crate) fn advance(&self, by: Duration, timers: &Timers) {
-        *self.now.lock() += by;
+        // As with a sleep, anything longer counts as a century, which cannot overflow.
+        *self.now.lock() += by.min(Duration::from_secs(100 * 365 * 24 * 60 * 60));
         // Once the alarm is in the future, any timer that is set for the past notifies the reactor.
         while timers.set_alarm(None).is_some_and(|at| at <= timers.now()) {
             timers.fire(false).wake_all();

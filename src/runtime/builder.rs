@@ -139,7 +139,8 @@ impl Builder {
     pub fn build(self) -> io::Result<Runtime> {
         self.check()
             .map_err(|why| io::Error::new(io::ErrorKind::InvalidInput, why))?;
-        let (parts, core) = Parts::new(self.0)?;
+        let parts = Parts::new(self.0)?;
+        let core = Arc::clone(&parts.cores[0]);
         // If a thread fails to start, dropping this stops the earlier ones.
         let runtime = Runtime {
             handle: Handle { core },

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::enter::{self, EnterGuard, Role};
 use crate::context::{self, Core};
-use crate::probe::{Origin, Tracer};
+use crate::probe::Tracer;
 use crate::spawn::spawn_with;
 use crate::task::{self, JoinHandle, Scheduler};
 
@@ -50,7 +50,7 @@ impl Handle {
         F::Output: Send + 'static,
     {
         let (scheduler, tracer) = (Arc::clone(&self.core.scheduler), &self.core.tracer);
-        spawn_with!(task::spawn, Origin::Spawn, future, scheduler, tracer)
+        spawn_with!(task::spawn, Spawn, future, scheduler, tracer)
     }
 
     /// Like [`spawn_blocking`], on this runtime.
@@ -62,7 +62,7 @@ impl Handle {
     {
         let (pool, tracer) = (Arc::clone(&self.core.blocking), &self.core.tracer);
         let future = async { job() };
-        spawn_with!(task::spawn, Origin::SpawnBlocking, future, pool, tracer)
+        spawn_with!(task::spawn, SpawnBlocking, future, pool, tracer)
     }
 
     /// Makes this the current runtime of this thread until the guard is dropped, so that a host's
@@ -126,13 +126,7 @@ where
     );
     let core = required(context::with(Arc::clone), "`spawn_local`");
     let (scheduler, tracer) = local_parts(&core);
-    spawn_with!(
-        task::local::spawn,
-        Origin::SpawnLocal,
-        future,
-        scheduler,
-        tracer
-    )
+    spawn_with!(task::local::spawn, SpawnLocal, future, scheduler, tracer)
 }
 
 #[track_caller]

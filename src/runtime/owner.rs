@@ -6,14 +6,14 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::enter::{self, EnterGuard, Role};
+use super::enter::{self, Role};
 use super::handle::{Handle, local_parts};
 use super::parts::{Kind, Parts};
 use crate::executor::host::{self, Tick};
 use crate::executor::{handover, single::Executor};
 use crate::task::{self, JoinHandle};
 use crate::util::signal::Signal;
-use crate::{next_tick, probe::Origin, spawn::spawn_with};
+use crate::{next_tick, spawn::spawn_with};
 
 /// Runs tasks, timers, sockets and blocking jobs. Runtimes share nothing, so a program may have many.
 ///
@@ -63,9 +63,8 @@ impl Runtime {
             // The executor takes any future as this one type, so it is compiled only once.
             let store = pin!(async { output = Some(future.await) });
             let store: Pin<&mut dyn Future<Output = ()>> = store;
-            self.run(pin!(
-                self.handle.core.tracer.root(store, Location::caller())
-            ));
+            let root = self.handle.core.tracer.root(store, Location::caller());
+            self.run(pin!(root));
         }
         output.expect("the executor returns once the future has resolved")
     }
@@ -86,11 +85,6 @@ impl Runtime {
         });
     }
 
-    /// Like [`Handle::enter`].
-    pub fn enter(&self) -> EnterGuard {
-        self.handle.enter()
-    }
-
     /// Like [`spawn`](crate::spawn()), on this runtime.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
@@ -99,13 +93,7 @@ impl Runtime {
         F::Output: Send + 'static,
     {
         let (scheduler, tracer) = (&self.handle.core.scheduler, &self.handle.core.tracer);
-        spawn_with!(
-            task::spawn,
-            Origin::Spawn,
-            future,
-            scheduler.clone(),
-            tracer
-        )
+        spawn_with!(task::spawn, Spawn, future, scheduler.clone(), tracer)
     }
 
     /// Like [`spawn_local`](crate::spawn_local), on this runtime.
@@ -120,13 +108,7 @@ impl Runtime {
         F::Output: 'static,
     {
         let (scheduler, tracer) = local_parts(&self.handle.core);
-        spawn_with!(
-            task::local::spawn,
-            Origin::SpawnLocal,
-            future,
-            scheduler,
-            tracer
-        )
+        spawn_with!(task::local::spawn, SpawnLocal, future, scheduler, tracer)
     }
 
     /// Like [`spawn_blocking`](crate::spawn_blocking), on this runtime.

@@ -63,7 +63,7 @@ pub(super) enum Kind {
 }
 
 impl Parts {
-    pub(super) fn new(settings: Settings) -> io::Result<(Self, Arc<Core>)> {
+    pub(super) fn new(settings: Settings) -> io::Result<Self> {
         let (name, stack) = (settings.thread_name, settings.thread_stack_size);
         let threads = |role: &str| Threads::new(name.clone() + role, stack);
         let reactor = new_reactor(settings.oneshot_io, settings.on_wake)?;
@@ -107,17 +107,13 @@ impl Parts {
             is_single_threaded: settings.workers.is_none(),
         };
         let cores = Vec::from_iter(timers.into_iter().map(new_core).map(Arc::new));
-        let core = Arc::clone(first_core.get_or_init(|| Arc::clone(&cores[0])));
-        let ticks = Arc::default();
-        Ok((
-            Self {
-                kind,
-                cores,
-                pool,
-                ticks,
-            },
-            core,
-        ))
+        first_core.get_or_init(|| Arc::clone(&cores[0]));
+        Ok(Self {
+            kind,
+            cores,
+            pool,
+            ticks: Arc::default(),
+        })
     }
 
     pub(super) fn start_workers(&self) -> io::Result<()> {

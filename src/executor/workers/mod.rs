@@ -8,6 +8,7 @@
 //! ```
 //!
 //! `worker.rs` is one thread's loop. `idle.rs` keeps these states, and decides who is woken.
+//! `sharing.rs` decides whether short polls are worth stealing.
 
 mod idle;
 pub(crate) mod queue;
