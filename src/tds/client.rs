@@ -1,13 +1,17 @@
 //! One logged-in connection.
 
-use std::fmt;
+use std::{
+    fmt,
+    pin::Pin,
+    task::{Context, Poll},
+};
 
 use futures_io::{AsyncRead, AsyncWrite};
 
 use super::{
-    Argument, Cancel, Config, Connect, Execute, Query, ToSql,
+    Argument, Cancel, Config, Error, Execute, Rows, ToSql,
     connection::{Connection, Turn},
-    futures::{Querying, Via},
+    futures::{Establishing, Querying, Via},
     host::Foreign,
     protocol::Request,
     transport::Socket,
@@ -36,7 +40,7 @@ use super::{
 ///
 /// # Cancelling
 ///
-/// Drop a query's future or its [`Rows`](super::Rows) at any point, as a timeout does. The server
+/// Drop a query's future or its [`Rows`] at any point, as a timeout does. The server
 /// is told at once, and the next query gets its own answer. A cancelled statement may have run to
 /// its end already, so a cancelled write may have been committed. Only if the last packet of a
 /// request is half sent does the connection close.
@@ -76,7 +80,7 @@ impl Client {
     /// # Errors
     ///
     /// We cannot open a second stream, so a login is not retried, and a server that sends us
-    /// elsewhere gives an error with a [`redirection`](super::Error::redirection).
+    /// elsewhere gives an error with a [`redirection`](Error::redirection).
     pub fn connect_with(
         config: &Config,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
@@ -148,5 +152,49 @@ impl fmt::Debug for Client {
             .field("config", &self.connection.config)
             .field("is_closed", &self.is_closed())
             .finish_non_exhaustive()
+    }
+}
+
+/// The future of [`Client::connect`] and [`Client::connect_with`]: the first half of an
+/// [`ExecuteQuery`](super::ExecuteQuery).
+#[must_use = "a future does nothing until it is polled"]
+pub struct Connect(Establishing);
+
+impl Connect {
+    pub(crate) fn new(config: &Config, via: Via) -> Self {
+        Self(Establishing::new(config, via))
+    }
+}
+
+impl Future for Connect {
+    type Output = Result<Client, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let polled = Pin::new(&mut self.0).poll(cx);
+        polled.map_ok(|connection| Client { connection })
+    }
+}
+
+impl fmt::Debug for Connect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Connect({})", self.0.state())
+    }
+}
+
+/// The future of [`Client::query`] and [`Client::call`]. To drop it cancels the request.
+#[must_use = "a future does nothing until it is polled"]
+pub struct Query<'a>(Querying<&'a mut Connection>);
+
+impl<'a> Future for Query<'a> {
+    type Output = Result<Rows<'a>, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut self.0).poll(cx).map_ok(|turn| Rows { turn })
+    }
+}
+
+impl fmt::Debug for Query<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Query({})", self.0.state())
     }
 }

@@ -22,8 +22,9 @@
 //! this works inside tokio too, and [`Client::connect_with`] works on any executor. The features
 //! `chrono`, `time`, `uuid` and `rust_decimal` let those crates' types be read and sent.
 
-// From the bottom up: `protocol` has no I/O, `host` and `transport` have no TDS, `connection` joins
-// them, and `futures` makes state machines of its steps.
+// From the bottom up: `types` are plain values, `protocol` has no I/O, `host` and `transport` have
+// no TDS, `connection` joins them, `futures` makes state machines of its steps, and `client` hands
+// those out.
 pub mod blocking;
 mod bulk;
 mod client;
@@ -32,11 +33,10 @@ mod connection;
 mod error;
 mod futures;
 mod host;
+mod interop;
 mod owned;
 mod pool;
 mod protocol;
-mod reply;
-mod row;
 mod rows;
 mod target;
 mod transaction;
@@ -44,23 +44,22 @@ mod transport;
 mod types;
 
 pub use bulk::{BulkLoad, BulkOptions};
-pub use client::Client;
+pub use client::{Client, Connect, Query};
 pub use config::{Config, Encrypt};
 pub use error::{Error, ErrorKind, Message};
 pub use futures::{
-    Cancel, Collect, Connect, Execute, ExecuteQuery, NextItem, NextRow, Query, QueryState,
-    execute_query,
+    Cancel, Collect, Execute, ExecuteQuery, Item, NextItem, NextRow, QueryState, execute_query,
 };
 pub use owned::RowStream;
 pub use pool::{Pool, PooledClient};
-pub use protocol::{Column, Done, Isolation};
-pub use reply::{Reply, ResultSet};
-pub use row::{ColumnIndex, OwnedRow, Row};
-pub use rows::{Item, Rows};
+pub use protocol::{
+    Cell, Column, ColumnIndex, Done, FromSql, Isolation, OwnedRow, Reply, ResultSet, Row,
+};
+pub use rows::Rows;
 pub use transaction::Transaction;
 pub use types::{
-    Argument, Cell, Date, DateTime, DateTimeOffset, Decimal, FromSql, Guid, Parameter, SqlType,
-    Table, Time, ToSql, Typed, Value,
+    Argument, Date, DateTime, DateTimeOffset, Decimal, Guid, Parameter, SqlType, Table, Time,
+    ToSql, Typed, Value,
 };
 
 #[cfg(fuzzing)]

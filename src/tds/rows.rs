@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    Collect, Column, Done, Error, FromSql, Message, NextItem, NextRow, Row,
+    Collect, Error, FromSql, NextItem, NextRow,
     connection::{Connection, Turn},
 };
 
@@ -32,8 +32,8 @@ impl<'a> Rows<'a> {
     ///
     /// # Errors
     ///
-    /// If there was any [`Item::Error`], the reply ends with an error that repeats them all, so
-    /// that code which ignores those items cannot mistake failure for success.
+    /// If there was any [`Item::Error`](super::Item::Error), the reply ends with an error that
+    /// repeats them all, so that code which ignores those items cannot mistake failure for success.
     #[inline]
     pub fn next_item(&mut self) -> NextItem<'_> {
         NextItem::new(&mut self.turn)
@@ -71,20 +71,4 @@ impl fmt::Debug for Rows<'_> {
             .field("columns", &self.turn.session.columns())
             .finish_non_exhaustive()
     }
-}
-
-/// One part of a reply, from [`Rows::next_item`].
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Item<'a> {
-    /// A result set starts. It may have no rows.
-    Metadata(&'a [Column]),
-    /// A row of the current result set.
-    Row(Row<'a>),
-    /// The output of `PRINT`, or a warning.
-    Message(Message),
-    /// A statement failed. Later ones may still run.
-    Error(Message),
-    /// A statement ended.
-    Done(Done),
 }

@@ -4,11 +4,14 @@ mod address;
 mod foreign;
 mod keywords;
 mod pairs;
+mod settings;
 mod token;
 
-use std::{fmt, str::FromStr, sync::Arc, time::Duration};
+use std::{error, fmt, str::FromStr, sync::Arc, time::Duration};
 
 pub(crate) use address::Address;
+pub use settings::Encrypt;
+pub(crate) use settings::Settings;
 
 use super::{Error, ErrorKind};
 
@@ -24,70 +27,6 @@ use super::{Error, ErrorKind};
 /// ```
 #[derive(Clone)]
 pub struct Config(Arc<Settings>);
-
-/// How much of a connection is encrypted: the `Encrypt` keyword.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Encrypt {
-    /// Only the login if the server can, and everything if it insists. The certificate is not
-    /// verified.
-    Optional,
-    /// Everything but the opening PRELOGIN exchange.
-    #[default]
-    Mandatory,
-    /// TDS 8.0: everything, and the certificate is always verified.
-    Strict,
-    /// Nothing, not even the password: `Encrypt=disable`, for a server whose TLS is too old.
-    Disabled,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Settings {
-    pub address: Address,
-    /// The value of `Port`, which may come before or after `Server`. It ends up in `address`.
-    port_keyword: Option<u16>,
-    pub database: Option<String>,
-    pub user: Option<String>,
-    pub password: Option<String>,
-    pub access_token: Option<token::Source>,
-    pub integrated_security: bool,
-    /// Set if `Authentication` names anything but a SQL login.
-    pub entra_authentication: bool,
-    pub application: String,
-    pub workstation: String,
-    pub language: String,
-    pub read_only: bool,
-    pub packet_size: u16,
-    pub encrypt: Encrypt,
-    pub trust_certificate: bool,
-    pub host_in_certificate: Option<String>,
-    pub certificate_file: Option<String>,
-    pub roots_file: Option<String>,
-    pub connect_timeout: Option<Duration>,
-    /// How many more times a login that failed for a transient reason is tried.
-    pub connect_retry_count: u8,
-    pub connect_retry_interval: Duration,
-    pub multi_subnet_failover: bool,
-    pub connection_lifetime: Option<Duration>,
-    pub command_timeout: Option<Duration>,
-    pub cancel_timeout: Duration,
-    pub max_row_size: usize,
-    pub max_reply_size: usize,
-    /// Loading the system's roots takes milliseconds, so a `Config` and its clones do it once.
-    #[cfg(feature = "tls")]
-    pub tls: std::sync::OnceLock<Arc<rustls::ClientConfig>>,
-}
-
-impl Settings {
-    /// Whether TLS is built in, and allowed.
-    pub fn can_encrypt(&self) -> bool {
-        cfg!(feature = "tls") && self.encrypt != Encrypt::Disabled
-    }
-
-    fn requires_tls(&self) -> bool {
-        matches!(self.encrypt, Encrypt::Mandatory | Encrypt::Strict)
-    }
-}
 
 impl Config {
     /// Reads an ADO.NET connection string. The ODBC, OLE DB and JDBC forms are read too.
@@ -155,6 +94,28 @@ impl Config {
     /// Replaces the password, so that it need not be in the connection string.
     pub fn set_password(&mut self, password: &str) {
         Arc::make_mut(&mut self.0).password = Some(password.to_owned());
+    }
+
+    /// Logs in with a Microsoft Entra access token, in place of `User Id` and `Password`.
+    ///
+    /// `fetch` is called for each new connection, since a pool outlives a token. It gives the
+    /// token's text, for the resource `https://database.windows.net/`, within the connect timeout.
+    ///
+    /// A token is sent only to a server whose certificate has been verified, so connecting fails
+    /// under `Encrypt=false` or `TrustServerCertificate=true`.
+    ///
+    /// ```
+    /// # use unpolled::tds::Config;
+    /// let mut config: Config = "Server=shop.database.windows.net;Database=shop".parse()?;
+    /// config.set_access_token(|| async { std::env::var("SQL_ACCESS_TOKEN") });
+    /// # Ok::<(), unpolled::tds::Error>(())
+    /// ```
+    pub fn set_access_token<F, E>(&mut self, fetch: impl Fn() -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<String, E>> + Send + 'static,
+        E: Into<Box<dyn error::Error + Send + Sync>>,
+    {
+        Arc::make_mut(&mut self.0).access_token = Some(token::Source::new(fetch));
     }
 
     /// Limits connecting and logging in, and the wait for a pooled connection. The default is

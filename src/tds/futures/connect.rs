@@ -1,7 +1,6 @@
-//! Connecting and logging in, for a [`Client`].
+//! Connecting and logging in, for a client.
 
 use std::{
-    fmt,
     future::Future,
     pin::Pin,
     task::{Context, Poll, ready},
@@ -13,16 +12,12 @@ use super::{
     step::{Held, POLLED_AGAIN, poll},
 };
 use crate::{
-    tds::{Client, Config, Error, host, target::Target, transport::Socket},
+    tds::{Config, Error, connection::Connection, host, target::Target, transport::Socket},
     trace,
 };
 
-/// The future of [`Client::connect`] and [`Client::connect_with`]: the first half of an
-/// [`ExecuteQuery`](super::ExecuteQuery).
-#[must_use = "a future does nothing until it is polled"]
-pub struct Connect(State);
-
-enum State {
+/// The first half of an [`ExecuteQuery`](super::ExecuteQuery).
+pub(crate) enum Establishing {
     Unpolled(Config, Held<Via>),
     Connecting(Dial),
     LoggingIn(Login),
@@ -38,32 +33,30 @@ pub(crate) enum Via {
     Caller(Box<Socket>),
 }
 
-impl Connect {
-    pub(crate) fn new(config: &Config, via: Via) -> Self {
-        Self(State::Unpolled(config.clone(), Held::new(via)))
+impl Establishing {
+    pub fn new(config: &Config, via: Via) -> Self {
+        Self::Unpolled(config.clone(), Held::new(via))
     }
 
-    fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Client, Error>> {
+    fn advance(&mut self, cx: &mut Context<'_>) -> Poll<Result<Box<Connection>, Error>> {
         loop {
             self.report();
-            self.0 = match &mut self.0 {
-                State::Unpolled(config, via) => match via.take() {
-                    Via::Runtime => State::Connecting(Dial::new(config)?),
-                    Via::Thread => State::Connecting(Dial::to(Target::new(config, &host::Thread)?)),
+            *self = match self {
+                Self::Unpolled(config, via) => match via.take() {
+                    Via::Runtime => Self::Connecting(Dial::new(config)?),
+                    Via::Thread => Self::Connecting(Dial::to(Target::new(config, &host::Thread)?)),
                     Via::Caller(socket) => {
                         let mut target = Target::new(config, host::any())?;
                         target.is_given = true;
-                        State::LoggingIn(Login::new(*socket, target))
+                        Self::LoggingIn(Login::new(*socket, target))
                     }
                 },
-                State::Connecting(dial) => {
+                Self::Connecting(dial) => {
                     let (socket, target) = ready!(poll(dial, cx))?;
-                    State::LoggingIn(Login::new(socket, target))
+                    Self::LoggingIn(Login::new(socket, target))
                 }
-                State::LoggingIn(login) => {
-                    return poll(login, cx).map_ok(|connection| Client { connection });
-                }
-                State::Resolved => panic!("{POLLED_AGAIN}"),
+                Self::LoggingIn(login) => return poll(login, cx),
+                Self::Resolved => panic!("{POLLED_AGAIN}"),
             };
         }
     }
@@ -72,29 +65,27 @@ impl Connect {
         trace::state("Connect", NAMES, self.index());
     }
 
+    pub fn state(&self) -> &'static str {
+        NAMES[self.index()]
+    }
+
     fn index(&self) -> usize {
-        match self.0 {
-            State::Unpolled(..) => 0,
-            State::Connecting(_) => 1,
-            State::LoggingIn(_) => 2,
-            State::Resolved => 3,
+        match self {
+            Self::Unpolled(..) => 0,
+            Self::Connecting(_) => 1,
+            Self::LoggingIn(_) => 2,
+            Self::Resolved => 3,
         }
     }
 }
 
-impl Future for Connect {
-    type Output = Result<Client, Error>;
+impl Future for Establishing {
+    type Output = Result<Box<Connection>, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let output = ready!(self.advance(cx));
-        self.0 = State::Resolved;
+        *self = Self::Resolved;
         self.report();
         Poll::Ready(output)
-    }
-}
-
-impl fmt::Debug for Connect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Connect({})", NAMES[self.index()])
     }
 }

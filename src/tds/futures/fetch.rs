@@ -8,9 +8,12 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use super::step::{POLLED_AGAIN, poll};
+use super::{
+    Item,
+    step::{POLLED_AGAIN, poll},
+};
 use crate::tds::{
-    Error, Item, Reply, Row,
+    Error, Reply, Row,
     connection::{Connection, Holder, Turn},
     protocol::{Event, Session},
 };

@@ -9,13 +9,14 @@ mod connect;
 mod dial;
 mod execute_query;
 mod fetch;
+mod item;
 mod login;
 mod query;
 mod step;
 
-pub use connect::Connect;
-pub(crate) use connect::Via;
+pub(crate) use connect::{Establishing, Via};
 pub use execute_query::{ExecuteQuery, QueryState, execute_query};
 pub use fetch::{Cancel, Collect, NextItem, NextRow};
+pub use item::Item;
+pub use query::Execute;
 pub(crate) use query::Querying;
-pub use query::{Execute, Query};

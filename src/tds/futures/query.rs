@@ -11,7 +11,7 @@ use std::{
 use super::step::{Held, POLLED_AGAIN, poll};
 use crate::{
     tds::{
-        Error, Rows,
+        Error,
         connection::{Connection, Holder, Turn},
         protocol::Request,
     },
@@ -66,6 +66,10 @@ impl<C: Holder> Querying<C> {
         trace::state("Query", NAMES, self.index());
     }
 
+    pub fn state(&self) -> &'static str {
+        NAMES[self.index()]
+    }
+
     fn index(&self) -> usize {
         match self {
             Self::Unpolled(..) => 0,
@@ -85,25 +89,6 @@ impl<C: Holder> Future for Querying<C> {
         *self = Self::Resolved;
         self.report();
         Poll::Ready(output)
-    }
-}
-
-/// The future of [`Client::query`](crate::tds::Client::query) and
-/// [`Client::call`](crate::tds::Client::call). To drop it cancels the request.
-#[must_use = "a future does nothing until it is polled"]
-pub struct Query<'a>(pub(crate) Querying<&'a mut Connection>);
-
-impl<'a> Future for Query<'a> {
-    type Output = Result<Rows<'a>, Error>;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        poll(&mut self.0, cx).map_ok(|turn| Rows { turn })
-    }
-}
-
-impl fmt::Debug for Query<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Query({})", NAMES[self.0.index()])
     }
 }
 

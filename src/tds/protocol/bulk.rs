@@ -4,7 +4,9 @@ use super::{
     collation::Collation,
     column::{Column, Framing, Kind},
     encode::{Format, Place, not_null},
-    name, utf16,
+    name,
+    row::same_name,
+    utf16,
 };
 use crate::tds::{Error, ErrorKind, SqlType, ToSql, types::Data};
 
@@ -102,7 +104,7 @@ impl Layout {
             let is_word = |name: &str| name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
             let collation = collations
                 .iter()
-                .find(|(name, _)| crate::tds::row::same_name(name, column.name()));
+                .find(|(name, _)| same_name(name, column.name()));
             match (format.sql_type, collation) {
                 (Char(_) | VarChar(_) | VarCharMax, Some((_, name))) if is_word(name) => {
                     format!("{declaration} COLLATE {name}")

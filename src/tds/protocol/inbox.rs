@@ -1,6 +1,6 @@
 //! Turns the server's packets back into one run of bytes.
 
-use super::{END_OF_MESSAGE, HEADER_SIZE, outbox::PacketType};
+use super::outbox::{END_OF_MESSAGE, HEADER_SIZE, PacketType};
 use crate::tds::Error;
 
 /// The buffer starts small, since a program may hold thousands, and grows when reads fill it.

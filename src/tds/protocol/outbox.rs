@@ -2,7 +2,10 @@
 
 use std::mem;
 
-use super::{END_OF_MESSAGE, HEADER_SIZE};
+/// A packet starts with its type, status, big-endian length, SPID, number and a zero (2.2.3.1).
+pub(super) const HEADER_SIZE: usize = 8;
+/// The status bit of a message's last packet.
+pub(super) const END_OF_MESSAGE: u8 = 0x01;
 
 /// The status bit that tells the server to forget the message.
 const IGNORE: u8 = 0x02;

@@ -1,10 +1,10 @@
 //! Runs a session over recorded or made-up bytes, for the tests and the fuzzer.
 
 use super::{
-    Event, Request, Session,
+    Event, Reply, Request, Session,
     handshake::{Handshake, Verdict},
 };
-use crate::tds::{Error, Reply, Value};
+use crate::tds::{Error, Value};
 
 pub(crate) const MAX_ROW_SIZE: usize = 1 << 20;
 

@@ -5,6 +5,7 @@
 use std::{collections::VecDeque, mem, sync::Arc};
 
 use super::{
+    Row,
     cells::too_large,
     column::Column,
     dialect::Dialect,
@@ -16,7 +17,7 @@ use super::{
     token::{Done, Parser, Route, Token},
     transaction::TransactionCommand,
 };
-use crate::tds::{Error, ErrorKind, Message, Row};
+use crate::tds::{Error, ErrorKind, Message};
 
 /// ```text
 ///          1 start            3 abandon

@@ -2,8 +2,12 @@
 
 use std::{mem, sync::Arc};
 
-use super::{Done, Span, cells::too_large};
-use crate::tds::{Decimal, Error, ErrorKind, FromSql, Message, OwnedRow, Row, row::same_name};
+use super::{
+    Done, FromSql, OwnedRow, Row,
+    cells::{Span, too_large},
+    row::same_name,
+};
+use crate::tds::{Decimal, Error, ErrorKind, Message};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Summary {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{
+    OwnedRow, Row,
     cells::Scanner,
     collation::Collation,
     column::Column,
     login::ACCESS_TOKEN_FEATURE,
     reader::{Parsed, Reader, invalid},
 };
-use crate::tds::{Message, OwnedRow, Row};
+use crate::tds::Message;
 
 const RETURN_STATUS: u8 = 0x79;
 const COLUMN_METADATA: u8 = 0x81;

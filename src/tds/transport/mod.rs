@@ -6,13 +6,9 @@ pub(crate) mod tls;
 #[cfg(feature = "tls")]
 mod verify;
 
-use std::task::{Context, Poll};
+use std::task::Context;
 
-pub(crate) use socket::{Patience, Socket};
-
-use super::Error;
-
-pub(crate) type Polled<T> = Poll<Result<T, Error>>;
+pub(crate) use socket::{Patience, Polled, Socket};
 
 pub(crate) struct Transport {
     pub socket: Socket,

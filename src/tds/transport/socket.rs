@@ -7,11 +7,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Polled;
 use crate::tds::{
     Error, ErrorKind,
     host::{self, Exclusive, Host, Job, Stream, after},
 };
+
+pub(crate) type Polled<T> = Poll<Result<T, Error>>;
 
 /// Past a deadline we still read what has arrived, but not an endless stream.
 const MAX_OVERDUE_READS: u16 = 1024;

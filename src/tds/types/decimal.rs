@@ -2,6 +2,7 @@
 
 use std::{cmp::Ordering, fmt, str::FromStr};
 
+use super::compare::compare_by_key;
 use crate::tds::Error;
 
 const MAX_DIGITS: u8 = 38;
@@ -83,7 +84,7 @@ impl Decimal {
     }
 }
 
-super::compare_by_key!(Decimal);
+compare_by_key!(Decimal);
 
 impl From<i64> for Decimal {
     fn from(value: i64) -> Self {

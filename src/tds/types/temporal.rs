@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::compare_by_key;
+use super::compare::compare_by_key;
 
 /// A tick is 100 ns, the unit of `time(7)`.
 const TICKS_PER_SECOND: u64 = 10_000_000;

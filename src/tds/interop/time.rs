@@ -2,7 +2,8 @@
 
 use ::time::{OffsetDateTime, PrimitiveDateTime, UtcOffset};
 
-use super::{Date, DateTime, DateTimeOffset, Time, convert_through};
+use super::through::convert_through;
+use crate::tds::{Date, DateTime, DateTimeOffset, Time};
 
 convert_through!(::time::Date, Date, their_date, our_date);
 convert_through!(::time::Time, Time, their_time, our_time);

@@ -2,8 +2,7 @@
 
 use ::uuid::Uuid;
 
-use super::{Cell, FromSql, Guid, Parameter, ToSql};
-use crate::tds::Error;
+use crate::tds::{Cell, Error, FromSql, Guid, Parameter, ToSql};
 
 impl FromSql<'_> for Uuid {
     fn from_sql(cell: Cell<'_>) -> Result<Self, Error> {

@@ -2,11 +2,11 @@
 
 use std::any::type_name;
 
-use super::{Date, DateTime, DateTimeOffset, Decimal, Guid, Time, Value};
-use crate::tds::{
-    Column, Error,
-    protocol::{Kind, decode},
+use super::{
+    column::{Column, Kind},
+    decode,
 };
+use crate::tds::{Date, DateTime, DateTimeOffset, Decimal, Error, Guid, Time, Value};
 
 /// One cell of a row, not yet decoded: what [`FromSql`] reads.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Cell, Column, Error, FromSql, Value, protocol::Span};
+use super::{Cell, Column, FromSql, cells::Span};
+use crate::tds::{Error, Value};
 
 /// A row that borrows the connection's buffer, so that reading it allocates nothing. Keep it with
 /// [`to_owned`](Self::to_owned).
@@ -156,7 +157,7 @@ mod sealed {
 }
 
 /// Compares identifiers as SQL Server's default collation does: without regard to case.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
+pub(super) fn same_name(a: &str, b: &str) -> bool {
     a.chars()
         .flat_map(char::to_lowercase)
         .eq(b.chars().flat_map(char::to_lowercase))

@@ -2,7 +2,8 @@
 
 use ::chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Timelike, Utc};
 
-use super::{Date, DateTime, DateTimeOffset, Time, convert_through};
+use super::through::convert_through;
+use crate::tds::{Date, DateTime, DateTimeOffset, Time};
 
 type Zoned<Zone> = ::chrono::DateTime<Zone>;
 

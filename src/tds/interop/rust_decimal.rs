@@ -1,7 +1,6 @@
 //! Conversions for the `rust_decimal` crate, whose numbers have 96 bits and up to 28 places.
 
-use super::{Cell, Decimal, FromSql, Parameter, ToSql};
-use crate::tds::Error;
+use crate::tds::{Cell, Decimal, Error, FromSql, Parameter, ToSql};
 
 impl FromSql<'_> for ::rust_decimal::Decimal {
     fn from_sql(cell: Cell<'_>) -> Result<Self, Error> {

@@ -2,16 +2,14 @@
 
 use std::{mem, sync::Arc};
 
-use super::{
-    Column, Error, ErrorKind, FromSql, Message, OwnedRow,
-    protocol::{Event, Session, Summary},
-};
+use super::{Column, Event, FromSql, OwnedRow, Session, summary::Summary};
+use crate::tds::{Error, ErrorKind, Message};
 
 /// A generous guess at what an item takes beside its content: in its list, and in the allocator.
 const OVERHEAD: usize = 128;
 
-/// All that a request returned, from [`Rows::collect`](super::Rows::collect) or
-/// [`execute_query`](super::execute_query).
+/// All that a request returned, from [`Rows::collect`](crate::tds::Rows::collect) or
+/// [`execute_query`](crate::tds::execute_query).
 #[derive(Clone, Debug)]
 pub struct Reply {
     result_sets: Vec<ResultSet>,
@@ -47,7 +45,7 @@ impl Reply {
         self.summary.return_status
     }
 
-    /// The value of an [`Argument::output`](super::Argument::output).
+    /// The value of an [`Argument::output`](crate::tds::Argument::output).
     pub fn output<'a, T: FromSql<'a>>(&'a self, name: &str) -> Result<T, Error> {
         self.summary.output(name)
     }
