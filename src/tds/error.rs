@@ -18,6 +18,8 @@ struct Inner {
     messages: Vec<Message>,
     io: Option<io::Error>,
     redirection: Option<(String, u16)>,
+    /// Set where the kind would suggest that another try can help, and it cannot.
+    is_lasting: bool,
 }
 
 /// The kind of an [`Error`]. [`Client::is_closed`](super::Client::is_closed) tells whether the
@@ -60,6 +62,7 @@ impl Error {
             messages: Vec::new(),
             io: None,
             redirection: None,
+            is_lasting: false,
         }))
     }
 
@@ -97,6 +100,11 @@ impl Error {
         error
     }
 
+    pub(crate) fn lasting(mut self) -> Self {
+        self.0.is_lasting = true;
+        self
+    }
+
     pub(crate) fn with_messages(mut self, messages: Vec<Message>) -> Self {
         self.0.messages = messages;
         self
@@ -130,8 +138,8 @@ impl Error {
     /// It does not say that nothing was done. A write whose answer was lost may have committed.
     pub fn is_transient(&self) -> bool {
         let is_transient = |message: &Message| TRANSIENT.contains(&message.number);
-        matches!(self.kind(), ErrorKind::Io | ErrorKind::Timeout)
-            || self.messages().iter().any(is_transient)
+        let is_passing = matches!(self.kind(), ErrorKind::Io | ErrorKind::Timeout);
+        (is_passing && !self.0.is_lasting) || self.messages().iter().any(is_transient)
     }
 
     /// The host and port that the server sent [`Client::connect_with`](super::Client::connect_with)

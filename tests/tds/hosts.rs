@@ -70,16 +70,14 @@ fn without_a_host_the_error_names_the_remedy() {
     let server = Server::logged_in(Peer::expect_hang_up);
     let config = server.config();
     let pool = Pool::new(&config, 1);
-    assert_fails(
-        block_on(pool.acquire()),
-        ErrorKind::Usage,
-        "feature \"tokio\"",
-    );
+    assert_fails(block_on(pool.acquire()), ErrorKind::Io, "feature \"tokio\"");
     assert_fails(
         block_on(Client::connect(&config)),
-        ErrorKind::Usage,
+        ErrorKind::Io,
         "connect_with",
     );
+    let error = block_on(Client::connect(&config)).unwrap_err();
+    assert!(error.io_error().is_some() && !error.is_transient());
 
     // Its socket belongs to a runtime that has shut down.
     let mut client = run(Client::connect(&config)).unwrap();

@@ -43,7 +43,9 @@ const NAMES: &[&str] = &["Unpolled", "Resolving", "Browsing", "Opening", "Resolv
 impl Dial {
     /// To the configured server, on the current runtime. The connect timeout starts here.
     pub fn new(config: &Config) -> Result<Self, Error> {
-        Target::new(config, host::runtime()?).map(Self::to)
+        let target = Target::new(config, host::any())?;
+        host::runtime()?;
+        Ok(Self::to(target))
     }
 
     pub fn to(target: Box<Target>) -> Self {

@@ -10,11 +10,13 @@ mod thread;
 mod tokio;
 mod unpolled;
 
+use std::io;
+
 pub(crate) use foreign::Foreign;
 pub(crate) use interface::{Exclusive, Host, Job, Stream, after, within};
 pub(crate) use thread::Thread;
 
-use super::{Error, ErrorKind};
+use super::Error;
 
 /// The runtime that is polling us. Ours comes first, so the feature `tokio` changes nothing for a
 /// program that runs on it.
@@ -32,7 +34,7 @@ fn current() -> Option<&'static dyn Host> {
 /// The host for work that opens sockets.
 pub(crate) fn runtime() -> Result<&'static dyn Host, Error> {
     current()
-        .ok_or_else(|| Error::new(ErrorKind::Usage, interface::REMEDY).context("cannot connect"))
+        .ok_or_else(|| Error::io("cannot connect", io::Error::other(interface::REMEDY)).lasting())
 }
 
 /// The host for work on a stream that is open already, which any executor may poll. Without a
