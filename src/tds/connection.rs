@@ -234,15 +234,18 @@ impl Connection {
     /// had sent by then often tell why.
     #[cold]
     fn fail(&mut self, error: Error) -> Error {
-        let error = error.with_messages(self.session.take_errors());
+        let messages = self.session.take_errors();
         if error.kind() != ErrorKind::Timeout {
-            return self.close(error);
+            return self.close(error.with_messages(messages));
         }
         self.abandon();
         let timeout = self.config.settings().command_timeout.unwrap_or_default();
-        error.context(format_args!(
-            "the query was cancelled after {timeout:?} of silence, and may have run to its end"
-        ))
+        // The server has not confirmed the cancellation, and may not even have been told yet.
+        let text = format!(
+            "timed out, and tried to have the query cancelled after {timeout:?} of silence; \
+             it may have run, or be running still"
+        );
+        Error::new(ErrorKind::Timeout, text).with_messages(messages)
     }
 
     /// The server then ends whatever is running, and rolls back.

@@ -119,7 +119,7 @@ fn inside_tokio_a_pool_cancels_rolls_back_and_times_out() {
         assert_fails(
             client.execute("silent", &[]).await,
             ErrorKind::Timeout,
-            "of silence",
+            "of silence; it may have run",
         );
         assert!(unpolled::Handle::try_current().is_none());
         number(&mut client, "SELECT 1").await.unwrap()

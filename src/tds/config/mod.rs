@@ -124,8 +124,8 @@ impl Config {
         Arc::make_mut(&mut self.0).connect_timeout = timeout;
     }
 
-    /// Cancels a query when the server has been silent for this long. The default is
-    /// `Command Timeout`, or no limit.
+    /// Fails a query when the server has been silent for this long, and asks the server to cancel
+    /// it. It may have run all the same. The default is `Command Timeout`, or no limit.
     pub fn set_command_timeout(&mut self, timeout: Option<Duration>) {
         Arc::make_mut(&mut self.0).command_timeout = timeout;
     }
