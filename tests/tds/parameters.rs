@@ -188,6 +188,16 @@ fn decimals_of_any_usual_size_and_their_null_share_one_plan() {
 }
 
 #[test]
+fn a_decimal_claims_no_spare_digits_that_would_round_a_product() {
+    let rate = decimal("1.5");
+    for sql in ["SELECT a * @P1", "SELECT (@P1 + 1)/a", "SELECT @P1*from_a"] {
+        assert_declared(sql, &[&rate], "@P1 decimal(2,1)");
+    }
+    let sql = "SELECT t.*, (SELECT COUNT( * ) FROM u), * from t WHERE a > @P1";
+    assert_declared(sql, &[&rate], "@P1 decimal(28,14)");
+}
+
+#[test]
 fn a_parameter_whose_type_isnull_takes_cuts_and_rounds_nothing() {
     let sql = "SET price = ISNULL(@P1, price), body = isnull ( @p2, body), name = ISNULL(a, @P3), \
                note = 'ISNULL(@P99' + 'é(@' + ISNULL(@";

@@ -1,6 +1,6 @@
 //! What a client can ask once it is logged in (2.2.6.6, 2.2.6.7, 2.2.6.9).
 
-use std::fmt::Write;
+use std::{cell::LazyCell, fmt::Write};
 
 use super::{
     dialect::Dialect,
@@ -77,12 +77,16 @@ impl Request {
         check_count(values.len(), MAX_ARGUMENTS - 2)?;
         let (mut declarations, mut encoded, mut name) = (String::new(), Vec::new(), String::new());
         let deciders = first_in_isnull(sql, values.len());
+        let multiplies = LazyCell::new(|| multiplies_or_divides(sql));
         for (number, value) in (1..).zip(values) {
             name.clear();
             _ = write!(name, "@P{number}");
             let value = value.to_sql().map_err(in_parameter(&name))?;
             let sql_type = match deciders.get(number) {
                 Some(true) => value.widest_type(),
+                // SQL Server drops a product's places to make room for all the digits that its
+                // factors declare. An exact result is worth a plan for each size of decimal.
+                _ if matches!(value.data, Data::Decimal(_)) && *multiplies => value.own_type(),
                 _ => value.usual_type(),
             };
             let table = argument(&mut encoded, &name, &value, sql_type, false, dialect)?;
@@ -187,6 +191,18 @@ fn first_in_isnull(sql: &str, count: usize) -> Vec<bool> {
         }
     }
     found
+}
+
+/// Whether `sql` has a `*` or `/` other than the wildcards of `COUNT(*)` and `SELECT * FROM`. One in
+/// a comment or string counts too, which costs only plans.
+fn multiplies_or_divides(sql: &str) -> bool {
+    sql.match_indices(['*', '/']).any(|(at, _)| {
+        let rest = sql[at + 1..].trim_start();
+        let word = rest
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next();
+        !rest.starts_with([')', ',']) && !word.is_some_and(|it| it.eq_ignore_ascii_case("FROM"))
+    })
 }
 
 /// The `@` that `name` lacks, if it does.

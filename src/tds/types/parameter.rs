@@ -7,8 +7,8 @@ use super::{Date, DateTime, DateTimeOffset, Decimal, Guid, SqlType, Time};
 /// Longer values need a `(max)` type. Shorter ones all declare this size, so that one query plan
 /// serves them all.
 const MAX_SHORT_BYTES: usize = 8000;
-/// How a statement declares every decimal that fits. It is not the widest, since SQL Server drops
-/// places from a product whose factors claim many digits before the point.
+/// How a statement declares every decimal that fits. It is not the widest, since a sum or a
+/// `COALESCE` that could pass 38 digits drops places of its other operand.
 const USUAL_DECIMAL: (u8, u8) = (28, 14);
 /// The places of a decimal that must hold values which we have not seen.
 const WIDE_SCALE: u8 = 18;
