@@ -28,7 +28,7 @@ const DISCARD: &str = "IF @@TRANCOUNT > 0 BEGIN ROLLBACK TRAN unpolled_load; COM
 
 /// What the server does during a bulk load. By default it behaves as for an `INSERT`, which is not
 /// the default of `bcp` and other drivers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct BulkOptions {
     check_constraints: bool,
@@ -113,7 +113,8 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// If the table or a column cannot be read, or a column is `text`, `ntext` or `image`.
+    /// If `columns` is empty, the table or a column cannot be read, or a column is `text`, `ntext`
+    /// or `image`.
     pub async fn bulk_load(
         &mut self,
         table: &str,
@@ -124,6 +125,10 @@ impl Client {
     }
 
     /// [`bulk_load`](Self::bulk_load), with other options.
+    ///
+    /// # Errors
+    ///
+    /// As for `bulk_load`.
     pub async fn bulk_load_with(
         &mut self,
         table: &str,

@@ -54,6 +54,10 @@ impl Client {
     /// SQL Server would keep that level afterwards, so the session's own is looked up first and
     /// set again at the end, which costs two more requests. If the server cannot tell it, it is
     /// taken to be [`Isolation::ReadCommitted`].
+    ///
+    /// # Errors
+    ///
+    /// If a transaction is open already, or the server refuses the level.
     pub async fn transaction_with(&mut self, level: Isolation) -> Result<Transaction<'_>, Error> {
         Transaction::begin(self, Some(level)).await
     }
@@ -86,6 +90,10 @@ impl<'a> Transaction<'a> {
     /// ```
     ///
     /// If the server cannot undo the part alone, as after some errors, the whole is rolled back.
+    ///
+    /// # Errors
+    ///
+    /// If the server has ended this transaction, or refuses the savepoint.
     pub async fn savepoint(&mut self) -> Result<Transaction<'_>, Error> {
         let scope = Scope::save(self.client).await?;
         Ok(Transaction {

@@ -51,7 +51,8 @@ impl Table {
     /// # Errors
     ///
     /// If it has another length than the rows before it, or no one type holds a value and those
-    /// above it. The table is then as it was.
+    /// above it. The table is then as it was. The text counts rows from 1, and columns from 0 as
+    /// [`Row::get`](crate::tds::Row::get) does.
     pub fn push(&mut self, row: &[&dyn ToSql]) -> Result<(), Error> {
         let (number, width) = (self.len() + 1, self.data.columns.len());
         if !(1..=MAX_COLUMNS).contains(&row.len()) || (width > 0 && row.len() != width) {

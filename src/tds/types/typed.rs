@@ -4,7 +4,7 @@ use super::{Parameter, SqlType, ToSql, Value};
 use crate::tds::Error;
 
 /// A value and the SQL type to send it as, from [`SqlType::of`] or [`SqlType::null`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Typed<T> {
     value: T,
     sql_type: SqlType,
@@ -29,6 +29,7 @@ impl SqlType {
     /// assert_eq!(error.to_string(), "parameter @P1: a value of 3 bytes does not fit char(2)");
     /// # Ok::<(), unpolled::tds::Error>(())
     /// ```
+    #[must_use]
     pub fn of<T: ToSql>(self, value: T) -> Typed<T> {
         Typed {
             value,
@@ -37,6 +38,7 @@ impl SqlType {
     }
 
     /// A NULL of this type.
+    #[must_use]
     pub fn null(self) -> Typed<Value> {
         self.of(Value::Null)
     }
