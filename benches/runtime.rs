@@ -35,7 +35,7 @@ fn under_criterion() {
 
 /// Where a runtime's memory and sockets happen to lie moves its figures by several percent for as
 /// long as it lives, so each case sets all up afresh this many times, or `UNPOLLED_SET_UPS`.
-const SET_UPS: usize = 9;
+const SET_UPS: usize = 7;
 
 /// The nanoseconds per operation of each contender, in one round for each to go first.
 fn rounds(threads: usize, work: Work, count: u64) -> [[f64; CONTENDERS]; CONTENDERS] {

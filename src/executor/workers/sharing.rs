@@ -18,7 +18,7 @@ const SHORT_POLL: Duration = Duration::from_micros(2);
 /// How much running time goes into one mean, and into one trial.
 const SAMPLE: Duration = Duration::from_micros(200);
 /// What a trial must gain, and how long its result is believed.
-const SPEED_UP: f32 = 1.25;
+const SPEED_UP: f32 = 1.6;
 const VERDICT_LASTS: Duration = Duration::from_millis(10);
 
 pub(super) struct Sharing<'a> {
