@@ -20,7 +20,7 @@ pub enum Work {
     Blocking,
     Waiters,
     JoinTree,
-    WorkQueue,
+    Queue,
     Actor {
         has_timeout: bool,
     },
@@ -43,7 +43,7 @@ impl Work {
         use Work::*;
         match self {
             Spawn | SpawnFromOutside | Chain | YieldNow | SelfWake | PingPong | Timers => "basics",
-            Waiters | JoinTree | WorkQueue | Actor { .. } | Lock | Sleepers => "waiting",
+            Waiters | JoinTree | Queue | Actor { .. } | Lock | Sleepers => "waiting",
             Blocking | Compute => "threads",
             Tcp { .. } | RoundTrips { .. } => "sockets",
         }
@@ -62,7 +62,7 @@ pub const CASES: [(&str, Work, u64); 22] = [
     ("timers", Work::Timers, 50_000),
     ("waiters", Work::Waiters, 1000),
     ("join tree", Work::JoinTree, 8191),
-    ("work queue", Work::WorkQueue, 20_000),
+    ("work queue", Work::Queue, 20_000),
     ("actor", Work::Actor { has_timeout: false }, 20_000),
     ("lock", Work::Lock, 10_000),
     ("timeouts", Work::Actor { has_timeout: true }, 20_000),
@@ -94,7 +94,7 @@ async fn time<S: Spawner>(spawner: S, work: Work, count: u64, iterations: u64) -
             Work::Blocking => workloads::blocking_round_trips::<S>(count).await,
             Work::Waiters => programs::waiters(&spawner, count).await,
             Work::JoinTree => programs::join_tree(&spawner, count).await,
-            Work::WorkQueue => programs::work_queue(&spawner, count).await,
+            Work::Queue => programs::work_queue(&spawner, count).await,
             Work::Actor { has_timeout } => programs::actor(&spawner, count, has_timeout).await,
             Work::Lock => programs::lock(&spawner, count).await,
             Work::Sleepers => programs::sleepers(&spawner, count).await,
