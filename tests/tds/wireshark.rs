@@ -105,6 +105,7 @@ fn every_kind_of_request_is_dissected_to_its_values() {
         "Data: 0aff",
         "Precision: 28",
         "Scale: 14",
+        "Data: 0020f84dde7004", // 1,250,000,000,000,000
         "6f9619ff-8b86-d011-b42d-00c04fc964ff",
         "Name: @P8",
         "PLP length: 10000",
