@@ -1,10 +1,10 @@
 //! A group of tasks that are joined as they end.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::task::{Context, Poll, Waker, ready};
-use std::{collections::VecDeque, fmt, future::poll_fn, pin::Pin, sync::Arc};
+use std::{fmt, future::poll_fn, pin::Pin, sync::Arc};
 
-use crate::util::{contain_panic, slab::Slab, sync::Mutex};
-use crate::{AbortOnDrop, JoinError};
+use crate::{AbortOnDrop, JoinError, util::contain_panic, util::sync::Mutex};
 
 /// Tasks whose outputs are taken in the order in which they end. Dropping the set aborts the rest.
 ///
@@ -22,19 +22,21 @@ use crate::{AbortOnDrop, JoinError};
 /// });
 /// ```
 pub struct JoinSet<T> {
-    tasks: Slab<AbortOnDrop<T>>,
+    tasks: BTreeMap<u64, AbortOnDrop<T>>,
+    /// The newest task's key. None is reused, since a `spawn` that panics leaves its own in `ended`.
+    key: u64,
     ended: Arc<Ended>,
 }
 
 /// The keys of the tasks that have ended, so that a join need not look at the others, and the
 /// waker of that join.
-type Ended = Mutex<(VecDeque<usize>, Option<Waker>)>;
+type Ended = Mutex<(VecDeque<u64>, Option<Waker>)>;
 
 impl<T> JoinSet<T> {
     /// An empty set.
     pub fn new() -> Self {
-        let (tasks, ended) = Default::default();
-        Self { tasks, ended }
+        let (tasks, key, ended) = Default::default();
+        Self { tasks, key, ended }
     }
 
     /// Like [`spawn`](crate::spawn()), into this set.
@@ -44,17 +46,18 @@ impl<T> JoinSet<T> {
         T: Send + 'static,
     {
         let task = crate::spawn(self.member(future));
-        self.tasks.insert(task.abort_on_drop());
+        self.tasks.insert(self.key, task.abort_on_drop());
     }
 
-    /// Like [`spawn_local`](crate::spawn_local), into this set.
+    /// Like [`spawn_local`](crate::spawn_local), into this set. If the runtime then goes to another
+    /// thread, the task is leaked, and never ends.
     #[track_caller]
     pub fn spawn_local(&mut self, future: impl Future<Output = T> + 'static)
     where
         T: 'static,
     {
         let task = crate::spawn_local(self.member(future));
-        self.tasks.insert(task.abort_on_drop());
+        self.tasks.insert(self.key, task.abort_on_drop());
     }
 
     /// Waits for a task to end, and removes it. `None` if the set is empty.
@@ -70,45 +73,46 @@ impl<T> JoinSet<T> {
             return Poll::Ready(None);
         }
         let mut ended = self.ended.lock();
-        // A `spawn` that panicked has left the key of no task.
-        while (ended.0.front()).is_some_and(|&key| !self.tasks.entries.contains(key)) {
-            ended.0.pop_front();
+        let (keys, joiner) = &mut *ended;
+        while let Some(&key) = keys.front() {
+            if let Some(task) = self.tasks.get_mut(&key) {
+                drop(ended);
+                // A future is dropped just before its task ends, so on workers this may yet wait.
+                let output = ready!(Pin::new(task).poll(cx));
+                self.tasks.remove(&key);
+                return Poll::Ready(Some(output));
+            }
+            keys.pop_front(); // it has been joined, or was never spawned
         }
-        let Some(&key) = ended.0.front() else {
-            let _stale = ended.1.replace(cx.waker().clone());
-            drop(ended); // before `_stale`, whose destructor may run any code
-            return Poll::Pending;
-        };
-        drop(ended);
-        // A future is dropped just before its task ends, so on workers this may yet wait.
-        let output = ready!(Pin::new(&mut self.tasks.entries[key]).poll(cx));
-        self.ended.lock().0.pop_front();
-        drop(self.tasks.remove(key));
-        Poll::Ready(Some(output))
+        let _stale = joiner.replace(cx.waker().clone());
+        drop(ended); // before `_stale`, whose destructor may run any code
+        Poll::Pending
     }
 
     /// Aborts every task. They stay in the set: join them to know that they have been dropped.
     pub fn abort_all(&mut self) {
-        self.tasks.entries.iter().for_each(|(_, task)| task.abort());
+        self.tasks.values().for_each(AbortOnDrop::abort);
     }
 
     /// How many tasks have not been joined, whether or not they have ended.
     pub fn len(&self) -> usize {
-        self.tasks.entries.len()
+        self.tasks.len()
     }
 
     /// Whether every task has been joined.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.tasks.is_empty()
     }
 
-    fn member<F>(&self, future: F) -> Member<F> {
-        let _notice = Notice(self.tasks.entries.vacant_key(), Arc::clone(&self.ended));
+    fn member<F>(&mut self, future: F) -> Member<F> {
+        self.key += 1;
+        let _notice = Notice(self.key, Arc::clone(&self.ended));
         Member { future, _notice }
     }
 }
 
 pin_project_lite::pin_project! {
+    /// Not an `async` block, which would have room for the future twice.
     struct Member<F> {
         #[pin]
         future: F,
@@ -125,7 +129,7 @@ impl<F: Future> Future for Member<F> {
 }
 
 /// Tells the set as it is dropped, which happens however the task ends.
-struct Notice(usize, Arc<Ended>);
+struct Notice(u64, Arc<Ended>);
 
 impl Drop for Notice {
     fn drop(&mut self) {

@@ -82,9 +82,10 @@ fn a_set_outlives_a_failed_spawn_and_its_runtime() {
     let mut set = JoinSet::new();
     catch_unwind(AssertUnwindSafe(|| set.spawn(async {}))).unwrap_err();
     block_on(async {
-        set.spawn(async {});
         set.spawn(pending());
-        set.join_next().await.unwrap().unwrap();
+        set.spawn(async {});
+        let joined = timeout(30 * SECOND, set.join_next()).await;
+        assert!(matches!(joined, Ok(Some(Ok(())))));
     });
     assert!(block_on(set.join_next()).unwrap().is_err() && set.is_empty());
 }
