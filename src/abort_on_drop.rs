@@ -1,7 +1,6 @@
 //! A handle that takes its task with it.
 
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::{pin::Pin, task::Context, task::Poll};
 
 use crate::task::{JoinError, JoinHandle};
 

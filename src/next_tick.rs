@@ -1,15 +1,15 @@
 //! The future that waits for a host's next frame.
 
 use std::task::{Context, Poll, Waker};
-use std::{cell::RefCell, fmt, mem::swap, pin::Pin, sync::Arc};
+use std::{cell::RefCell, fmt, mem, pin::Pin, sync::Arc};
 
-use crate::util::sync::{Mutex, thread_local};
-use crate::util::{contain_panic, slab::Slab};
+use crate::util::{contain_panic, sync::Mutex, sync::thread_local};
 
 /// Waits for the next call of [`Runtime::tick`](crate::Runtime::tick) after its first poll. A loop
 /// on this runs once a frame, where one on [`yield_now`](crate::yield_now()) uses the whole budget.
 ///
-/// It does not ask for that call: `tick` gives [`Tick::Waiting`](crate::Tick::Waiting).
+/// It does not ask for that call: `tick` gives [`Tick::Waiting`](crate::Tick::Waiting). On a runtime
+/// that only `block_on` runs, it never resolves.
 ///
 /// ```
 /// let runtime = unpolled::Runtime::single_threaded()?;
@@ -28,12 +28,15 @@ pub fn next_tick() -> NextTick {
 ///
 /// # Panics
 ///
-/// If first polled anywhere but on a single-threaded [`Runtime`](crate::Runtime).
+/// If first polled anywhere but in a task or `block_on` of a single-threaded runtime.
 #[must_use = "futures do nothing until they are polled"]
-pub struct NextTick(Option<(Arc<Ticks>, u64, usize)>); // with the count at its first poll, and its key
+pub struct NextTick(Option<(Arc<Waiters>, usize)>); // once it has been polled, with its key there
 
-/// How many ticks a runtime has had, and who waits for the next.
-pub(crate) type Ticks = Mutex<(u64, Slab<Waker>)>;
+/// The wakers that one tick will call. That tick leaves them empty for good.
+type Waiters = Mutex<slab::Slab<Waker>>;
+
+/// Who waits for a runtime's next tick, if anyone does.
+pub(crate) type Ticks = Mutex<Option<Arc<Waiters>>>;
 
 thread_local!(static CURRENT: RefCell<Option<Arc<Ticks>>> = const { RefCell::new(None) });
 
@@ -49,13 +52,12 @@ pub(crate) fn enter(ticks: &Arc<Ticks>) -> impl Drop + use<> {
     Restore(outer.ok().flatten())
 }
 
-/// Counts a tick, and wakes those that waited for it.
+/// Wakes those that waited for this tick.
 pub(crate) fn begin(ticks: &Ticks) {
-    let mut ticks = ticks.lock();
-    ticks.0 += 1;
-    let waiting = std::mem::take(&mut ticks.1);
-    drop(ticks);
-    (waiting.entries.into_iter()).for_each(|(_, waker)| contain_panic(|| waker.wake()));
+    let wakers = ticks.lock().take().map(|all| mem::take(&mut *all.lock()));
+    for (_, waker) in wakers.unwrap_or_default() {
+        contain_panic(|| waker.wake());
+    }
 }
 
 impl Future for NextTick {
@@ -63,17 +65,17 @@ impl Future for NextTick {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let mut waker = cx.waker().clone();
-        if let Some((ticks, count, key)) = &self.0 {
-            match &mut *ticks.lock() {
-                (now, waiting) if now == count => swap(&mut waiting.entries[*key], &mut waker),
-                _ => return Poll::Ready(()),
+        if let Some((waiters, key)) = &self.0 {
+            match waiters.lock().get_mut(*key) {
+                Some(stale) => mem::swap(stale, &mut waker), // to be dropped after the lock
+                None => return Poll::Ready(()),
             }
         } else {
             let ticks = CURRENT.with(|current| current.borrow().clone());
-            let ticks =
-                ticks.expect("`next_tick` needs a single-threaded runtime, which a host ticks");
-            let (count, waiting) = &mut *ticks.lock();
-            self.0 = Some((Arc::clone(&ticks), *count, waiting.insert(waker)));
+            let ticks = ticks.expect("`next_tick` needs a task of a single-threaded runtime");
+            let mut next = ticks.lock();
+            let waiters = next.get_or_insert_default();
+            self.0 = Some((Arc::clone(waiters), waiters.lock().insert(waker)));
         }
         Poll::Pending
     }
@@ -81,11 +83,8 @@ impl Future for NextTick {
 
 impl Drop for NextTick {
     fn drop(&mut self) {
-        if let Some((ticks, count, key)) = &self.0 {
-            // The waker is dropped after the lock is released.
-            let _waker =
-                (Some(ticks.lock()).filter(|t| t.0 == *count)).map(|mut t| t.1.remove(*key));
-        }
+        // The waker is dropped after the lock.
+        let _waker = self.0.take().map(|(all, key)| all.lock().try_remove(key));
     }
 }
 

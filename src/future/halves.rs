@@ -1,7 +1,6 @@
 //! What a join or race does round the poll of each half, beside polling it.
 
-use crate::budget::LEFT;
-use crate::trace;
+use crate::{budget::LEFT, trace};
 
 /// Tells a trace which half is being polled, and keeps either from starving the other.
 pub(super) struct Halves {
@@ -26,6 +25,7 @@ impl Halves {
     /// spent more, so that a loop round a join or race still runs out, and yields.
     #[inline]
     pub(super) fn b<T>(&self, poll: impl FnOnce() -> T) -> T {
+        // With none to start from, there is nothing to share, and `LEFT` must go on counting refusals.
         if self.budget.is_none_or(|budget| budget <= 0) {
             return trace::branch(1, poll);
         }

@@ -1,8 +1,7 @@
 //! Both of two futures.
 
-use std::fmt;
-use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::{fmt, pin::Pin};
 
 use pin_project_lite::pin_project;
 
@@ -128,7 +127,7 @@ impl<A: Future, B: Future> State<A, B> {
         }
     }
 
-    /// Moves the futures for the last time.
+    /// Moves the futures for the last time. `Resolved` only stands in while they are out.
     fn start(mut self: Pin<&mut Self>) {
         if let Replaced::Unpolled { a, b } = self.as_mut().project_replace(Self::Resolved) {
             let (a, b) = (Half::Running { future: a }, Half::Running { future: b });

@@ -1,8 +1,7 @@
 //! The first of two futures to resolve.
 
-use std::fmt;
-use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::{fmt, pin::Pin};
 
 use pin_project_lite::pin_project;
 
