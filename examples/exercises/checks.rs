@@ -4,11 +4,13 @@ use std::cell::Cell;
 use std::future::{pending, poll_fn, ready};
 use std::pin::pin;
 use std::rc::Rc;
+use std::sync::{LazyLock, mpsc};
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
-use async_channel::Receiver;
+use async_channel::{Receiver, Sender};
+use cpu_time::ThreadTime;
 use futures_lite::AsyncWriteExt;
 use futures_lite::future::poll_once;
 use unpolled::future::join;
@@ -36,7 +38,7 @@ pub const ALL: [Exercise; 11] = [
 const SECOND: Duration = Duration::from_secs(1);
 
 fn on_every_schedule<F: Future<Output = ()>>(check: fn() -> F) {
-    if let Err(failure) = sim::explore(200, check) {
+    if let Err(failure) = sim::explore(1000, check) {
         panic!("{failure}");
     }
 }
@@ -70,30 +72,52 @@ async fn oneshot() {
 
 async fn gate() {
     let gate = Rc::new(super::gate::Gate::default());
-    let waiters = [(); 3].map(|()| {
+    let mut waiters = Vec::new();
+    for _ in 0..3 {
         let gate = Rc::clone(&gate);
-        spawn_local(async move { count_polls(gate.wait()).await })
-    });
-    sleep(SECOND).await;
+        let mut wait = Box::pin(async move { gate.wait().await });
+        // A future may be polled with no wake, and may then go to another task.
+        for _ in 0..2 {
+            let early = poll_once(&mut wait).await;
+            assert!(early.is_none(), "a poll got through a gate that is shut");
+        }
+        waiters.push(spawn_local(count_polls(wait)));
+    }
+    sleep(Duration::from_millis(1234)).await;
+    let opened = now();
     gate.open();
     for waiter in waiters {
         let polls = waiter.await.unwrap();
         assert_eq!(polls, 2, "one poll should wait, and one go through");
     }
     gate.wait().await;
+    assert!(now() == opened, "a task waited on at the open gate");
 }
 
 async fn checksums() {
-    thread_local!(static RUNS_TASKS: Cell<bool> = const { Cell::new(false) });
+    type Call = mpsc::Sender<()>;
+    static BYSTANDER: LazyLock<(Sender<Call>, Receiver<Call>)> =
+        LazyLock::new(async_channel::unbounded);
+    /// Gives 0 unless another task runs meanwhile. The first file is the slowest.
     fn digest(file: &str) -> usize {
-        thread::sleep(Duration::from_millis(60));
-        if RUNS_TASKS.get() { 0 } else { file.len() }
+        let (call, answer) = mpsc::channel();
+        _ = BYSTANDER.0.try_send(call);
+        if answer.recv_timeout(SECOND * 3 / 4).is_err() {
+            BYSTANDER.0.close();
+            return 0;
+        }
+        thread::sleep(Duration::from_millis(20) * (8 - file.len() as u32));
+        file.len()
     }
-    RUNS_TASKS.set(true);
+    spawn_local(async {
+        while let Ok(call) = BYSTANDER.1.recv().await {
+            _ = call.send(());
+        }
+    });
     let files = ["a.txt", "bc.txt", "def.txt"].map(String::from).to_vec();
     let sums = spawn_local(super::checksums::checksums(files, digest));
     let sums = sums.await.unwrap();
-    assert!(!sums.contains(&0), "`digest` blocked the executor's thread");
+    assert!(!sums.contains(&0), "no task could run while `digest` did");
     assert_eq!(sums, [5, 6, 7], "the sums should be in the files' order");
 }
 
@@ -124,7 +148,9 @@ async fn try_join() {
 async fn timeout() {
     use super::timeout::timeout;
 
+    let began = now();
     assert_eq!(timeout(SECOND, pending::<()>()).await, None);
+    assert_eq!((now() - began).as_secs(), 1, "whole seconds waited");
     assert_eq!(timeout(2 * SECOND, after(1, 7)).await, Some(7));
     let in_steps = async { after(2, after(2, 7).await).await };
     let output = timeout(3 * SECOND, in_steps).await;
@@ -157,19 +183,38 @@ async fn frames() {
     });
     let mut frames = super::frames::Frames::new(ours);
     let mut received = Vec::new();
-    loop {
+    while received.len() <= SENT.len() {
         match sim::cancellable(frames.next()).await {
             Some(Ok(number)) => received.push(number),
             Some(Err(_)) => break,
             None => yield_now().await,
         }
     }
-    assert_eq!(received, SENT);
+    assert_eq!(received, SENT, "the numbers received, and those sent");
 }
 
 async fn pipeline() {
-    assert_eq!(super::pipeline::sum_of_squares(3).await, 14);
-    assert_eq!(super::pipeline::sum_of_squares(100).await, 338_350);
+    for (count, expected) in [(3, 14), (100, 338_350)] {
+        let (sender, squares) = async_channel::bounded(4);
+        let sum = super::pipeline::sum_of_squares(count, sender, squares).await;
+        assert_eq!(sum, expected, "the sum of {count} squares");
+    }
+}
+
+/// An async lock that lets other tasks run just before it is taken, as other workers always may.
+#[derive(Default)]
+pub struct RwLock<T>(async_lock::RwLock<T>);
+
+impl<T> RwLock<T> {
+    pub async fn read(&self) -> async_lock::RwLockReadGuard<'_, T> {
+        yield_now().await;
+        self.0.read().await
+    }
+
+    pub async fn write(&self) -> async_lock::RwLockWriteGuard<'_, T> {
+        yield_now().await;
+        self.0.write().await
+    }
 }
 
 async fn connect_once() {
@@ -187,6 +232,7 @@ async fn connect_once() {
     for user in users {
         assert_eq!(user.await.unwrap(), 0, "a second connection was opened");
     }
+    assert_eq!(shared.1.get(), 1, "the connections that were opened");
 }
 
 fn executor() {
@@ -199,6 +245,7 @@ fn executor() {
         poll_fn(|cx| Poll::Ready(cx.waker().clone())).await.wake();
     };
     let [(near, from_near), (far, from_afar)] = [1, 1].map(async_channel::bounded);
+    let began = ThreadTime::now();
     super::executor::run(vec![
         Box::pin(woken_once(from_near)),
         Box::pin(woken_once(from_afar)),
@@ -208,11 +255,13 @@ fn executor() {
             }
             near.send(()).await.unwrap();
             thread::spawn(move || {
-                thread::sleep(Duration::from_millis(20));
+                thread::sleep(SECOND / 2);
                 far.send_blocking(())
             });
         }),
     ]);
     assert_eq!(finished.get(), 2, "every future should run to its end");
+    let slept = began.elapsed() < SECOND / 10;
+    assert!(slept, "it kept a core busy while it had nothing to poll");
     super::executor::run(Vec::new());
 }

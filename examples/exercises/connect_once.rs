@@ -1,8 +1,7 @@
 //! All tasks should share one connection, which the first to need it opens. On some schedules two
 //! are opened.
 
-use async_lock::RwLock;
-use unpolled::yield_now;
+use super::checks::RwLock;
 
 #[derive(Default)]
 pub struct Shared(RwLock<Option<u32>>);
@@ -13,7 +12,6 @@ impl Shared {
         if let Some(connection) = *self.0.read().await {
             return connection;
         }
-        yield_now().await; // reads the settings
         let mut slot = self.0.write().await;
         *slot.insert(connect().await)
     }

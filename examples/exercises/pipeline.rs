@@ -1,8 +1,9 @@
 //! One task makes squares, and another adds them up. It works for three, and hangs for a hundred.
-//! Leave the channel its size.
 
-pub async fn sum_of_squares(count: u32) -> u32 {
-    let (sender, squares) = async_channel::bounded(4);
+use async_channel::{Receiver, Sender};
+
+/// The channel has room for four.
+pub async fn sum_of_squares(count: u32, sender: Sender<u32>, squares: Receiver<u32>) -> u32 {
     let producer = unpolled::spawn(async move {
         for n in 1..=count {
             sender.send(n * n).await.expect("the consumer has gone");

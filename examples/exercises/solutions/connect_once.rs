@@ -1,7 +1,6 @@
 //! What was true under one guard may be false under the next. Look again.
 
-use async_lock::RwLock;
-use unpolled::yield_now;
+use super::checks::RwLock;
 
 #[derive(Default)]
 pub struct Shared(RwLock<Option<u32>>);
@@ -12,7 +11,6 @@ impl Shared {
         if let Some(connection) = *self.0.read().await {
             return connection;
         }
-        yield_now().await; // reads the settings
         let mut slot = self.0.write().await;
         if let Some(connection) = *slot {
             return connection;
