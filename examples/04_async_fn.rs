@@ -1,14 +1,15 @@
 //! Lesson 4: an `async fn` is an enum that the compiler writes.
 //!
 //! Read `execute_query` below beside `src/tds/futures/execute_query.rs`, where the same function
-//! is written by hand. To see the enum that the compiler makes of this one, run
+//! is written by hand. To see what the compiler makes of this one, run
 //!
 //! ```text
 //! cargo rustc -p unpolled-examples-sql --example 04_async_fn -- --emit=mir=lesson.mir
 //! ```
 //!
-//! and look in `lesson.mir` for `fn execute_query::{closure#0}`. That is its `poll`: it opens with
-//! a `switchInt` on the state, under a `coroutine layout` with a `Suspend` variant per `.await`.
+//! and look in `lesson.mir` for `fn execute_query::{closure#0}`. That is its `poll`. Its first block,
+//! `bb0`, is a `switchInt` on the state: 0 is unpolled, 1 resolved, 2 panicked, and from 3 on there
+//! is one for each `.await`. The line `debug client` shows a variable that has become a field.
 
 use std::error::Error;
 

@@ -5,7 +5,7 @@
 
 use std::error::Error;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ fn slow_work(name: String) -> String {
     name.to_uppercase()
 }
 
-async fn in_the_task(people: &Reply) -> Result<Vec<String>, Box<dyn Error>> {
+async fn in_the_task(people: Arc<Reply>) -> Result<Vec<String>, tds::Error> {
     let mut done = Vec::new();
     for row in people.rows() {
         done.push(slow_work(row.get(0)?));
@@ -61,10 +61,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .trace(options)
         .build()?;
     let sql = "SELECT TOP 10 FirstName FROM Person.Person";
-    let people = runtime.block_on(tds::execute_query(&config, sql))?;
+    let people = Arc::new(runtime.block_on(tds::execute_query(&config, sql))?);
     runtime.spawn(heartbeat());
 
-    let stalled = runtime.block_on(in_the_task(&people))?;
+    let stalled = runtime.block_on(runtime.spawn(in_the_task(Arc::clone(&people))))??;
     let beats = BEATS.swap(0, Relaxed);
     println!("thread::sleep in the task: {beats} heartbeats\n");
     assert_eq!(beats, 0);

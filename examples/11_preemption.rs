@@ -2,7 +2,8 @@
 //!
 //! Two jobs that only compute are run in four ways, and each `#` is a millisecond in which one ran.
 //! They are *concurrent* if both are under way, and *parallel* if both run in the same instant.
-//! They are *preempted* if they are made to take turns without offering to.
+//! They are *preempted* if they are made to take turns without offering to. On a busy machine,
+//! other programs leave gaps in all four pictures.
 
 use std::error::Error;
 use std::thread;
@@ -77,7 +78,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let title = "Tasks on one thread that yield: concurrent, by cooperation, and no sooner done.";
     assert!(show(title, as_tasks(&one, true)));
 
-    // The last two are up to the operating system, so a busy machine draws them differently.
+    // The last two are up to the operating system.
     let title = "Tasks on two workers: parallel, if two cores are free, and done in half the time.";
     show(title, as_tasks(&Runtime::multi_threaded(2)?, false));
 
