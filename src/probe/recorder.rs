@@ -32,6 +32,8 @@ pub(crate) struct Books {
     /// By the task's id.
     pub(crate) live: HashMap<u64, Live>,
     pub(crate) workers: Vec<(ThreadId, usize)>,
+    /// How many threads sleep in the poller.
+    pub(crate) in_poller: usize,
     /// When a task last ended.
     pub(crate) last_end: Duration,
     /// The last wake of a task that had ended, and where that waker was cloned.
@@ -63,6 +65,7 @@ impl Recorder {
                 journal,
                 live: HashMap::new(),
                 workers: Vec::new(),
+                in_poller: 0,
                 last_end: Duration::ZERO,
                 late_wake: None,
                 hangs: Vec::new(),
@@ -112,14 +115,19 @@ impl Recorder {
 
     #[cold]
     pub(super) fn park(&self, in_poller: bool) -> Duration {
-        self.books.lock().journal.park(in_poller)
+        let mut books = self.books.lock();
+        books.in_poller += usize::from(in_poller);
+        books.journal.park(in_poller)
     }
 
     #[cold]
     pub(super) fn unpark(&self, in_poller: bool, since: Duration) {
-        let journal = &mut self.books.lock().journal;
-        let time = journal.now();
-        journal.push(time, Kind::Unparked { in_poller, since });
+        let mut books = self.books.lock();
+        books.in_poller -= usize::from(in_poller);
+        let time = books.journal.now();
+        books
+            .journal
+            .push(time, Kind::Unparked { in_poller, since });
     }
 
     /// That task, unless it is another runtime's.

@@ -49,8 +49,12 @@ impl Finding {
 
 pub(super) fn of(live: &Live, status: Status, has_stacks: bool) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if status == Status::Waiting {
+    // A poll that blocks may want a `std` lock that another branch of the same task holds.
+    let has_waits = status == Status::Running && !live.latest.waits.is_empty();
+    if matches!(status, Status::Waiting | Status::Running) {
         places(live, &mut findings);
+    }
+    if status == Status::Waiting || has_waits {
         waits(live, has_stacks, &mut findings);
     }
     timers_set_aside(live, &mut findings);
@@ -116,8 +120,8 @@ fn waits(live: &Live, has_stacks: bool, findings: &mut Vec<Finding>) {
 
 /// The timers whose futures are alive, and were passed over by the latest poll.
 fn timers_set_aside(live: &Live, findings: &mut Vec<Finding>) {
-    // A task that is queued or running may yet get to them.
-    if matches!(live.status, Status::Queued | Status::Running) {
+    // A task that is queued may yet get to them.
+    if live.status == Status::Queued {
         return;
     }
     let mut seen = HashSet::new();

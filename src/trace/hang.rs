@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::chain::Resolver;
 use crate::probe::Origin;
 use crate::probe::event::{Task, Wait};
-use crate::probe::live::{Live, Status};
+use crate::probe::live::{Live, Status, Timer, TimerKey};
 use crate::probe::recorder::Books;
 use crate::probe::stack::Stack;
 use crate::probe::warning::Warning;
@@ -76,12 +76,18 @@ pub(super) fn blocked_for(live: &Live, now: Duration) -> Option<Duration> {
 }
 
 /// How long there have been tasks, and all of them have waited for what the runtime cannot bring about.
-pub(super) fn stalled_for(books: &Books, now: Duration) -> Option<Duration> {
+pub(super) fn stalled_for(books: &Books, now: Duration, limit: Duration) -> Option<Duration> {
     let is_stalled = |live: &Live| {
+        // A `FuturesUnordered` that has been set aside keeps a timer's wake to itself. With a thread
+        // in the poller, a timer so long overdue has fired all the same.
+        let is_spent = |(&(due, _), timer): (&TimerKey, &Timer)| {
+            let is_overdue = books.in_poller > 0 && now.saturating_sub(due) >= limit;
+            timer.fired.is_some() || timer.poll < live.polls && is_overdue
+        };
         let mut waits = live.latest.waits.iter();
         matches!(live.status, Status::Waiting | Status::Stuck)
             && live.sockets.is_empty()
-            && live.timers.values().all(|timer| timer.fired.is_some())
+            && live.timers.iter().all(is_spent)
             && !waits.any(|(wait, _)| *wait == Wait::Join(None))
     };
     if !books.live.values().all(is_stalled) {

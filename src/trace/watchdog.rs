@@ -98,7 +98,7 @@ fn look(recorder: &Recorder, reported: &mut Reported) {
             blocked.push((live.task.to_string(), live.task.site, duration));
         }
     }
-    let stalled = hang::stalled_for(&books, now).filter(|&duration| {
+    let stalled = hang::stalled_for(&books, now, limit).filter(|&duration| {
         let news = books.live.values();
         duration >= limit && news.filter(|live| reported.is_new_stall(live)).count() > 0
     });

@@ -38,6 +38,7 @@ gallery! {
     a_lock_granted_to_a_future_set_aside: "its last wake was meant for the await",
     a_lock_held_by_a_future_set_aside: "timer fired long ago",
     a_buffered_stream_starved_by_its_consumer: "timer fired long ago",
+    a_lock_held_inside_a_stream_set_aside: "this is a deadlock",
     a_join_that_never_polls_its_second_half: "this is a deadlock",
     a_waker_that_is_not_kept: "nothing holds its waker",
     a_stale_waker: "perhaps by a stale waker",
@@ -48,6 +49,7 @@ gallery! {
     a_loop_of_yields: "woken itself",
     a_cycle_of_joins: "waits for second to end",
     a_std_mutex_held_across_an_await: "blocks its thread",
+    a_std_mutex_held_by_the_other_half_of_a_join: "blocks its thread",
     a_sender_that_is_never_dropped: "through async-channel",
     a_full_channel_that_nobody_reads_yet: "through tokio",
     a_notification_sent_too_early: "through tokio",
@@ -141,6 +143,19 @@ async fn a_buffered_stream_starved_by_its_consumer(is_fixed: bool) {
         let _permit = connection.acquire().await;
         sleep(LONG / 2).await;
     }
+}
+
+/// The stream passes on one wake for each poll, so the task never hears of the second timer.
+async fn a_lock_held_inside_a_stream_set_aside(is_fixed: bool) {
+    let lock = async_lock::RwLock::new(());
+    let readers = [MOMENT, 20 * MOMENT].map(async |time| {
+        let _guard = lock.read().await;
+        sleep(time).await; // guilty
+    });
+    let mut readers = stream::FuturesUnordered::from_iter(readers);
+    or(async { _ = readers.next().await }, yield_now()).await;
+    let _kept = (!is_fixed).then_some(readers);
+    drop(lock.write().await); // guilty
 }
 
 async fn a_join_that_never_polls_its_second_half(is_fixed: bool) {
@@ -287,6 +302,15 @@ async fn a_std_mutex_held_across_an_await(is_fixed: bool) {
     sleep(LONG).await; // guilty
     drop(kept);
     other.await.unwrap();
+}
+
+async fn a_std_mutex_held_by_the_other_half_of_a_join(is_fixed: bool) {
+    let lock = std::sync::Mutex::new(0);
+    let holder = async {
+        let _kept = (!is_fixed).then_some(lock.lock().unwrap());
+        sleep(LONG).await; // guilty
+    };
+    zip(holder, async { *lock.lock().unwrap() += 1 }).await;
 }
 
 async fn a_sender_that_is_never_dropped(is_fixed: bool) {
