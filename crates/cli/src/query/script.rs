@@ -149,16 +149,20 @@ struct Line<'a> {
 fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let (mut inside, mut parentheses) = (Inside::Code, 0_usize);
     text.split_inclusive('\n').map(move |text| {
+        // Scripts that were joined into one keep their byte-order marks.
+        let text = match inside {
+            Inside::Code => text.trim_start_matches('\u{FEFF}'),
+            _ => text,
+        };
         let (start, mut code, mut first_code, mut at) = (inside, String::new(), None, 0);
         for (kind, piece) in inside.pieces(text) {
-            // Scripts that were joined into one keep their byte-order marks.
-            let visible = piece.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
+            let visible = piece.trim_start();
             at += piece.len();
             if !kind.is_comment() && !visible.is_empty() {
                 first_code.get_or_insert(&text[at - visible.len()..]);
             }
             code += match kind {
-                Inside::Code => piece.trim_start_matches('\u{FEFF}'),
+                Inside::Code => piece,
                 Inside::Quotes(_) => "'",
                 _ => " ",
             };
@@ -173,8 +177,8 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
             None => false,
         };
         if is_command {
-            // A quote in a command opens no string.
-            if let Inside::Quotes(_) = inside {
+            // A quote in a command opens no string, nor a value such as `data/*.csv` a comment.
+            if word == ":setvar" || matches!(inside, Inside::Quotes(_)) {
                 inside = Inside::Code;
             }
         } else if word.trim_end_matches(';') == "go" {
@@ -254,6 +258,18 @@ mod tests {
         ] {
             assert_eq!(batches(text), [(text.to_owned(), 1)]);
         }
+    }
+
+    #[test]
+    fn a_wildcard_in_a_value_opens_no_comment() {
+        let found = batches(":setvar Files data/*.csv\n'$(Files)'\nGO\nb");
+        assert_eq!(found, [("'data/*.csv'".into(), 1), ("b".into(), 1)]);
+    }
+
+    #[test]
+    fn the_byte_order_marks_of_joined_scripts_are_not_sent_but_in_a_string() {
+        let found = batches("a\n\u{FEFF}GO\n\u{FEFF}b '\n\u{FEFF}'");
+        assert_eq!(found, [("a".into(), 1), ("b '\n\u{FEFF}'".into(), 1)]);
     }
 
     #[test]
