@@ -63,7 +63,8 @@ impl BulkOptions {
         self
     }
 
-    /// Whether a NULL stays NULL, as by default, or becomes its column's default.
+    /// Whether a NULL stays NULL, as by default, or becomes its column's default. A NOT NULL column
+    /// takes none either way.
     #[must_use]
     pub fn keep_nulls(mut self, keep: bool) -> Self {
         self.keep_nulls = keep;
@@ -167,7 +168,7 @@ impl Client {
             layout,
             buffer,
             offered: 0,
-            has_rows: false,
+            added: 0,
             is_enclosed: false,
         })
     }
@@ -185,9 +186,9 @@ pub struct BulkLoad<'a> {
     layout: Layout,
     /// Encoded rows that are not in packets yet.
     buffer: Vec<u8>,
-    /// How many rows `send` has been given, good or bad.
+    /// How many rows `send` has been given, and how many of them were good.
     offered: u64,
-    has_rows: bool,
+    added: u64,
     is_enclosed: bool,
 }
 
@@ -217,18 +218,18 @@ impl BulkLoad<'_> {
         poll_fn(|cx| self.poll_room(cx)).await?;
         self.offered += 1;
         self.layout.write_row(&mut self.buffer, row, self.offered)?;
-        self.has_rows = true;
+        self.added += 1;
         Ok(())
     }
 
-    /// Ends the load, and gives the number of rows that the server took. If this future is dropped,
-    /// they may or may not have been loaded.
+    /// Ends the load, and gives the number of rows that the server took or, under `SET NOCOUNT ON`,
+    /// that were sent. If this future is dropped, they may or may not have been loaded.
     ///
     /// # Errors
     ///
     /// If the server refuses a row, as for a duplicate key. It reports that only now.
     pub async fn finish(mut self) -> Result<u64, Error> {
-        if !self.has_rows {
+        if self.added == 0 {
             return Ok(0);
         }
         poll_fn(|cx| self.poll_drain(cx)).await?;
@@ -241,7 +242,7 @@ impl BulkLoad<'_> {
             self.turn.undo(Undo::Sql(KEEP));
             poll_fn(|cx| self.turn.poll_settle(cx)).await?;
         }
-        Ok(count)
+        Ok(count.unwrap_or(self.added))
     }
 
     #[inline]

@@ -50,6 +50,17 @@ fn columns_may_be_awkwardly_named_reordered_and_left_out() {
 
 #[test]
 #[ignore = "needs a server in UNPOLLED_LIVE"]
+fn an_identity_is_kept_and_nocount_hides_no_row() {
+    live(async |server, client| {
+        let table = server.create(client, "TABLE", "(id int IDENTITY)").await;
+        client.execute("SET NOCOUNT ON", &[]).await.unwrap();
+        assert_eq!(load_ids(client, &table, [7, 9]).await.unwrap(), 2);
+        assert_eq!(ids(client, &table).await, ["7", "9"]);
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
 fn a_value_that_does_not_fit_names_its_row_and_column() {
     live(async |server, client| {
         let table = server

@@ -48,6 +48,35 @@ fn a_null_decimal_does_not_round_what_takes_its_place() {
 
 #[test]
 #[ignore = "needs a server in UNPOLLED_LIVE"]
+fn isnull_cuts_no_text_and_rounds_no_product() {
+    live(async |_, client| {
+        let sql = "SELECT ISNULL(NULLIF(@P1, ''), REPLICATE(CAST('a' AS nvarchar(max)), 5000))";
+        assert_eq!(get::<String>(client, sql, &[&""]).await.len(), 5000);
+        let sql = "SELECT ISNULL(@P1 * CAST(1234.5678 AS decimal(19,4)), 0)";
+        let product: Decimal = get(client, sql, &[&Decimal::new(123_456, 6)]).await;
+        assert_eq!(product, "152.4148023168".parse().unwrap());
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
+fn an_xml_output_comes_back() {
+    live(async |server, client| {
+        if server.babelfish("cannot describe an xml OUTPUT") {
+            return;
+        }
+        let body = "@page xml OUTPUT AS SET @page = '<a/>'";
+        let procedure = server.create(client, "PROCEDURE", body).await;
+        let first = SqlType::Xml.null();
+        let arguments = [Argument::output("@page", &first)];
+        let rows = client.call(&procedure, &arguments).await.unwrap();
+        let reply = rows.collect().await.unwrap();
+        assert_eq!(reply.output::<String>("@page").unwrap(), "<a/>");
+    });
+}
+
+#[test]
+#[ignore = "needs a server in UNPOLLED_LIVE"]
 fn a_datetime_that_is_named_as_one_finds_its_row() {
     live(async |server, client| {
         let table = server.create(client, "TABLE", "(at datetime)").await;

@@ -216,6 +216,35 @@ fn a_column_in_another_code_page_is_declared_and_written_in_it() {
 }
 
 #[test]
+fn an_identity_keeps_its_flag_xml_goes_as_text_and_nocount_hides_no_row() {
+    let server = Server::logged_in(|peer| {
+        let layout =
+            |first: &str, second: &str| [hex(first), name("c0"), hex(second), name("c1")].concat();
+        peer.expect(BATCH);
+        let described = layout("81 0200 00000000 1000 38", "00000000 0900 f1 00");
+        peer.reply(&[described, end()]);
+        peer.expect_batch(&format!("INSERT BULK [t] ([c0] int, [c1] xml){HINTS}"));
+        peer.reply(&[end()]);
+        let xml = format!("00000000 0500 e7 ffff {LATIN1}");
+        let rows = [
+            layout("81 0200 00000000 1400 38", &xml),
+            hex("d1 07000000"),
+            chunked(&utf16("<a/>"), 8, false),
+            end(),
+        ];
+        assert_eq!(peer.expect(ROWS).body, rows.concat());
+        peer.reply(&[end()]);
+    });
+    let loaded = with_client(&server.config(), async |client| {
+        let mut load = client.bulk_load("t", &NAMES).await?;
+        load.send(&[&7, &"<a/>"]).await?;
+        load.send(&[&"bad", &"<a/>"]).await.unwrap_err();
+        load.finish().await
+    });
+    assert_eq!(loaded.unwrap(), 1);
+}
+
+#[test]
 fn a_wrong_name_or_a_legacy_type_is_refused_before_any_row() {
     let image = [
         hex("81 0100 00000000 0100 22 ffffff7f 00"),

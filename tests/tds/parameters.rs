@@ -211,6 +211,23 @@ fn a_parameter_whose_type_isnull_takes_cuts_and_rounds_nothing() {
 }
 
 #[test]
+fn isnull_is_seen_through_the_functions_within_it() {
+    let sql = "SET a = ISNULL(NULLIF(TRIM(@P1), ''), a), b = ISNULL( nullif(@P2, 0), b) * 2, \
+               c = NULLIF(@P3, '')";
+    let declared = "@P1 nvarchar(max),@P2 decimal(38,18),@P3 nvarchar(4000)";
+    assert_declared(sql, &[&"", &decimal("0"), &""], declared);
+}
+
+#[test]
+fn isnull_does_not_widen_a_value_that_widening_would_change() {
+    for sql in ["SELECT ISNULL(@P1 * a, 0)", "SELECT ISNULL(@P1, a) * b"] {
+        assert_declared(sql, &[&decimal("1.5")], "@P1 decimal(2,1)");
+    }
+    let read: DateTime = row_with("3d", &hex("feffffff 02000000")).get(1).unwrap();
+    assert_declared("WHERE at = ISNULL(@P1, at)", &[&read], "@P1 datetime");
+}
+
+#[test]
 fn a_decimal_output_is_not_rounded_to_the_scale_of_its_first_value() {
     for (first, shown) in [("0", "19.49"), ("0.0000", "19.4900")] {
         let server = Server::logged_in(|peer| {
@@ -272,6 +289,22 @@ fn a_named_type_is_the_one_that_is_declared_and_sent() {
         "sql_variant",
         &hex("62 491f0000 06000000 38 00 07000000"),
     );
+}
+
+#[test]
+fn an_xml_output_goes_as_xml_since_that_does_not_convert_to_text() {
+    let server = Server::logged_in(|peer| {
+        let argument = [name("@page"), hex("01 f1 00 ffffffffffffffff")].concat();
+        assert!(peer.expect(RPC).body.ends_with(&argument));
+        let start = [hex("ac 0000"), name("@page"), hex("01 00000000 0100 f1 00")].concat();
+        peer.reply(&[start, chunked(&utf16("<a/>"), 8, false), end()]);
+    });
+    let reply = with_client(&server.config(), async |client| {
+        let first = SqlType::Xml.null();
+        let arguments = [Argument::output("page", &first)];
+        client.call("p", &arguments).await?.collect().await
+    });
+    assert_eq!(reply.unwrap().output::<String>("page").unwrap(), "<a/>");
 }
 
 #[test]

@@ -125,7 +125,7 @@ impl Layout {
         out.push(COLUMN_METADATA);
         out.extend((self.0.len() as u16).to_le_bytes());
         for (format, column) in &self.0 {
-            out.extend([0, 0, 0, 0, WRITABLE | u8::from(column.is_nullable()), 0]);
+            out.extend([0, 0, 0, 0, WRITABLE | column.flags, 0]);
             format.write_type(out);
             utf16::push_name(out, column.name());
         }

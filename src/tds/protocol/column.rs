@@ -8,6 +8,9 @@ use super::{
 };
 use crate::tds::SqlType;
 
+const NULLABLE: u8 = 0x01;
+const IDENTITY: u8 = 0x10;
+
 /// What a value's bytes mean. Their number tells the rest, such as `int` from `bigint`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -55,14 +58,15 @@ enum Size {
 }
 
 /// The name and type of a column.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Eq)]
 pub struct Column {
     name: String,
     type_name: Cow<'static, str>,
     size: Size,
     kind: Kind,
     pub(crate) framing: Framing,
-    nullable: bool,
+    /// [`NULLABLE`] and [`IDENTITY`], which a bulk load repeats.
+    pub(super) flags: u8,
 }
 
 impl Column {
@@ -89,7 +93,7 @@ impl Column {
 
     /// Whether it may hold NULL.
     pub fn is_nullable(&self) -> bool {
-        self.nullable
+        self.flags & NULLABLE != 0
     }
 
     #[inline]
@@ -188,7 +192,7 @@ impl Column {
             },
         };
         Ok(Self {
-            nullable: flags & 1 != 0,
+            flags: flags as u8 & (NULLABLE | IDENTITY),
             ..column
         })
     }
@@ -201,14 +205,26 @@ impl Column {
             size: Size::None,
             kind,
             framing,
-            nullable: true,
+            flags: NULLABLE,
         }
+    }
+}
+
+/// Whether it is an identity is no part of a column's name or type.
+impl PartialEq for Column {
+    fn eq(&self, other: &Self) -> bool {
+        let shape = |it: &Self| (it.size, it.kind, it.framing, it.is_nullable());
+        self.name == other.name && self.type_name == other.type_name && shape(self) == shape(other)
     }
 }
 
 impl fmt::Debug for Column {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let null = if self.nullable { "NULL" } else { "NOT NULL" };
+        let null = if self.is_nullable() {
+            "NULL"
+        } else {
+            "NOT NULL"
+        };
         write!(f, "{:?} {} {null}", self.name, self.sql_type())
     }
 }

@@ -34,6 +34,7 @@ mod table;
 mod tests;
 mod token;
 mod transaction;
+mod usage;
 mod utf16;
 
 pub use column::Column;

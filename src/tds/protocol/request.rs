@@ -8,6 +8,7 @@ use super::{
     outbox::PacketType,
     table,
     transaction::TransactionCommand,
+    usage::{self, Lends},
     utf16,
 };
 use crate::tds::{Argument, Error, ErrorKind, Parameter, SqlType, ToSql, types::Data};
@@ -19,6 +20,7 @@ const HEADERS: [u8; 22] = [
 ];
 /// A well-known procedure by its number, and no options.
 const SP_EXECUTESQL: [u8; 6] = [0xFF, 0xFF, 10, 0, 0, 0];
+const XML_WITHOUT_SCHEMA: [u8; 2] = [0xF1, 0];
 const MAX_ARGUMENTS: usize = 2100;
 
 /// An encoded request. It borrows nothing, so that a future need not borrow its parameters.
@@ -76,18 +78,21 @@ impl Request {
         }
         check_count(values.len(), MAX_ARGUMENTS - 2)?;
         let (mut declarations, mut encoded, mut name) = (String::new(), Vec::new(), String::new());
-        let deciders = first_in_isnull(sql, values.len());
-        let multiplies = LazyCell::new(|| multiplies_or_divides(sql));
+        let lenders = usage::lenders(sql);
+        let multiplies = LazyCell::new(|| usage::multiplies_or_divides(sql));
         for (number, value) in (1..).zip(values) {
             name.clear();
             _ = write!(name, "@P{number}");
             let value = value.to_sql().map_err(in_parameter(&name))?;
-            let sql_type = match deciders.get(number) {
-                Some(true) => value.widest_type(),
+            let sql_type = match (&value.data, lenders.get(&number)) {
+                (_, Some(Lends::Always)) => value.widest_type(),
                 // SQL Server drops a product's places to make room for all the digits that its
                 // factors declare. An exact result is worth a plan for each size of decimal.
-                _ if matches!(value.data, Data::Decimal(_)) && *multiplies => value.own_type(),
-                _ => value.usual_type(),
+                (Data::Decimal(_), _) if *multiplies => value.own_type(),
+                // Widened, a `datetime` would no longer equal the one that it was read from.
+                (Data::DateTime(_), _) | (_, None) => value.usual_type(),
+                // A value that is not NULL too, for the sake of one plan.
+                (_, Some(Lends::IfNull)) => value.widest_type(),
             };
             let table = argument(&mut encoded, &name, &value, sql_type, false, dialect)?;
             declarations.extend([if number == 1 { "" } else { "," }, &name, " "]);
@@ -100,14 +105,8 @@ impl Request {
         let mut request = Self::new(PacketType::Rpc, capacity);
         request.body.extend(SP_EXECUTESQL);
         for text in [sql, &declarations].map(Parameter::from) {
-            argument(
-                &mut request.body,
-                "",
-                &text,
-                text.own_type(),
-                false,
-                dialect,
-            )?;
+            let body = &mut request.body;
+            argument(body, "", &text, text.own_type(), false, dialect)?;
         }
         request.body.extend(encoded);
         Ok(request)
@@ -141,14 +140,8 @@ impl Request {
             if let (true, None, Data::Decimal(first)) = (is_output, value.named, &value.data) {
                 request.widened.push((name.to_owned(), first.scale()));
             }
-            argument(
-                &mut request.body,
-                name,
-                &value,
-                sql_type,
-                is_output,
-                dialect,
-            )?;
+            let body = &mut request.body;
+            argument(body, name, &value, sql_type, is_output, dialect)?;
         }
         Ok(request)
     }
@@ -172,37 +165,6 @@ fn check_count(count: usize, limit: usize) -> Result<(), Error> {
         return Err(Error::new(ErrorKind::Limit, text));
     }
     Ok(())
-}
-
-/// By their numbers, the parameters that stand first in an `ISNULL`. Its result takes that
-/// argument's type, which would cut or round the other's value if it were too narrow.
-fn first_in_isnull(sql: &str, count: usize) -> Vec<bool> {
-    let mut found = Vec::new();
-    for (at, _) in sql.match_indices('@') {
-        let before = sql[..at].trim_end().strip_suffix('(').unwrap_or_default();
-        let function = before.trim_end().as_bytes().last_chunk::<6>();
-        if function.is_some_and(|name| name.eq_ignore_ascii_case(b"ISNULL")) {
-            let digits = sql[at + 1..].strip_prefix(['P', 'p']).unwrap_or_default();
-            let digits = digits.split(|c: char| !c.is_ascii_digit()).next();
-            if let Some(Ok(number)) = digits.map(str::parse::<usize>) {
-                found.resize(count + 1, false);
-                found.get_mut(number).into_iter().for_each(|it| *it = true);
-            }
-        }
-    }
-    found
-}
-
-/// Whether `sql` has a `*` or `/` other than the wildcards of `COUNT(*)` and `SELECT * FROM`. One in
-/// a comment or string counts too, which costs only plans.
-fn multiplies_or_divides(sql: &str) -> bool {
-    sql.match_indices(['*', '/']).any(|(at, _)| {
-        let rest = sql[at + 1..].trim_start();
-        let word = rest
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .next();
-        !rest.starts_with([')', ',']) && !word.is_some_and(|it| it.eq_ignore_ascii_case("FROM"))
-    })
 }
 
 /// The `@` that `name` lacks, if it does.
@@ -246,7 +208,12 @@ fn argument(
                 place: Place::Parameter,
             };
             out.push(is_output.into());
-            format.write_type(out);
+            // Text converts to `xml`, but not back. Babelfish cannot describe an `xml` OUTPUT.
+            if is_output && sql_type == SqlType::Xml && !dialect.is_babelfish {
+                out.extend(XML_WITHOUT_SCHEMA);
+            } else {
+                format.write_type(out);
+            }
             format.write_value(out, value).map(|()| None)
         }
     };

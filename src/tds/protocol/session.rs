@@ -45,10 +45,8 @@ enum Until {
     /// The server's answer to ATTENTION. It may come in a message of its own, after a reply that
     /// looks complete: to stop at that would leave every later reply off by one.
     Acknowledgement,
-    EndOfUndo {
-        undo: Undo,
-        has_failed: bool,
-    },
+    EndOfUndo(Undo),
+    EndOfFailedUndo(Undo),
 }
 
 /// What a guard that was dropped leaves to be done, as soon as it is our turn.
@@ -311,26 +309,18 @@ impl Session {
                         self.phase = Phase::Discarding(Until::EndOfReply);
                     }
                 }
-                (Step::Token(Token::Done(done)), Until::EndOfUndo { undo, .. })
-                    if done.is_error() =>
-                {
-                    self.phase = Phase::Discarding(Until::EndOfUndo {
-                        undo,
-                        has_failed: true,
-                    });
-                }
-                (Step::Token(Token::Error(_)), Until::EndOfUndo { undo, .. }) => {
-                    self.phase = Phase::Discarding(Until::EndOfUndo {
-                        undo,
-                        has_failed: true,
-                    });
+                (Step::Token(token), Until::EndOfUndo(undo)) if token.is_failure() => {
+                    self.phase = Phase::Discarding(Until::EndOfFailedUndo(undo));
                 }
                 (Step::Token(token), _) => self.follow_environment(token),
                 (Step::NeedsBytes, _) => return Ok(()),
                 (Step::EndOfMessage { .. }, Until::Acknowledgement) => {}
                 (Step::EndOfMessage { .. }, Until::EndOfReply) => self.finish(),
-                (Step::EndOfMessage { .. }, Until::EndOfUndo { undo, has_failed }) => {
-                    self.finish_undo(undo, has_failed)?;
+                (Step::EndOfMessage { .. }, Until::EndOfUndo(undo)) => {
+                    self.finish_undo(undo, false)?;
+                }
+                (Step::EndOfMessage { .. }, Until::EndOfFailedUndo(undo)) => {
+                    self.finish_undo(undo, true)?;
                 }
             }
         }
@@ -344,10 +334,7 @@ impl Session {
                 Undo::Transaction => Request::transaction(TransactionCommand::Rollback),
                 Undo::Savepoint(to) => Request::transaction(TransactionCommand::RollbackTo(to)),
             });
-            self.phase = Phase::Discarding(Until::EndOfUndo {
-                undo,
-                has_failed: false,
-            });
+            self.phase = Phase::Discarding(Until::EndOfUndo(undo));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ pub(crate) struct Summary {
     pub rows_affected: u64,
     /// That of the last statement to have one. A trigger's statements end before the one that
     /// fired it.
-    pub last_count: u64,
+    pub last_count: Option<u64>,
     pub return_status: Option<i32>,
     pub(super) outputs: Vec<OwnedRow>,
     pub(super) errors: Vec<Message>,
@@ -65,7 +65,7 @@ impl Summary {
         self.rows_affected = self
             .rows_affected
             .saturating_add(done.rows_affected().unwrap_or(0));
-        self.last_count = done.count().unwrap_or(self.last_count);
+        self.last_count = done.count().or(self.last_count);
         self.failed |= done.is_error();
     }
 

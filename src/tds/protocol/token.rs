@@ -53,6 +53,12 @@ pub(crate) enum Token {
     Other,
 }
 
+impl Token {
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Error(_)) || matches!(self, Self::Done(done) if done.is_error())
+    }
+}
+
 /// Where the server sends us to log in again.
 pub(crate) struct Route {
     pub server: String,

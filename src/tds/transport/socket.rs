@@ -158,11 +158,15 @@ impl Socket {
 }
 
 fn moved(result: io::Result<usize>) -> Result<usize, Error> {
-    let hung_up = || io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed it");
     match result {
-        Ok(0) => Err(lost(hung_up())),
+        Ok(0) => Err(hung_up()),
         other => other.map_err(lost),
     }
+}
+
+pub(super) fn hung_up() -> Error {
+    let cause = io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed it");
+    lost(cause)
 }
 
 fn lost(cause: io::Error) -> Error {

@@ -10,7 +10,7 @@ use std::{
 
 use rustls::{ClientConfig, ClientConnection, client::Resumption, pki_types::ServerName};
 
-use super::{Polled, verify};
+use super::{Polled, socket::hung_up, verify};
 use crate::tds::{Config, Encrypt, Error, ErrorKind, config::Settings};
 
 pub(crate) struct Tls {
@@ -91,7 +91,7 @@ impl Tls {
             match self.session.reader().read(&mut buffer[filled..]) {
                 Ok(count @ 1..) => filled += count,
                 Ok(0) if filled > 0 => break,
-                Ok(0) => return Poll::Ready(Err(closed())),
+                Ok(0) => return Poll::Ready(Err(hung_up())),
                 Err(_) if !self.unseen.is_empty() => {
                     self.unseen.start += feed(
                         &mut self.session,
@@ -146,7 +146,11 @@ fn feed(
     session
         .process_new_packets()
         .map_err(|error| failure(error, config.settings()))?;
-    if count == 0 { Err(closed()) } else { Ok(count) }
+    if count == 0 {
+        Err(hung_up())
+    } else {
+        Ok(count)
+    }
 }
 
 fn client_config(settings: &Settings) -> Result<Arc<ClientConfig>, Error> {
@@ -176,24 +180,18 @@ fn client_config(settings: &Settings) -> Result<Arc<ClientConfig>, Error> {
     Ok(Arc::new(config))
 }
 
-fn closed() -> Error {
-    let cause = io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed it");
-    Error::io("the connection was lost", cause)
-}
-
 fn failure(error: rustls::Error, settings: &Settings) -> Error {
-    use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity, ProtocolVersion};
-    let text = match error {
-        rustls::Error::InvalidCertificate(problem) => verify::refusal(&problem, settings),
-        rustls::Error::PeerIncompatible(_)
-        | rustls::Error::AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion) =>
-        {
-            format!("TLS failed ({error}); {}", remedy_for_mismatch(settings))
-        }
+    use rustls::{AlertDescription::*, Error::*};
+    let is_mismatch = match error {
+        PeerIncompatible(_)
+        | AlertReceived(HandshakeFailure | InsufficientSecurity | ProtocolVersion) => true,
         // A server that does not know TDS 8.0 may answer a bare handshake with a TDS packet.
-        rustls::Error::InvalidMessage(_) if settings.encrypt == Encrypt::Strict => {
-            format!("TLS failed ({error}); {}", remedy_for_mismatch(settings))
-        }
+        InvalidMessage(_) => settings.encrypt == Encrypt::Strict,
+        _ => false,
+    };
+    let text = match error {
+        InvalidCertificate(problem) => verify::refusal(&problem, settings),
+        _ if is_mismatch => format!("TLS failed ({error}); {}", remedy_for_mismatch(settings)),
         _ => format!("TLS failed: {error}"),
     };
     Error::new(ErrorKind::Tls, text)

@@ -5,41 +5,64 @@ use std::fmt;
 use crate::tds::Error;
 
 /// A SQL type, to send a value as: see [`of`](Self::of). `Display` gives its declaration.
-///
-/// Lengths are as in a declaration: bytes for `Char`, `VarChar` and the binary types, and UTF-16
-/// units for `NChar` and `NVarChar`. The times have a scale, from 0 to 7, and the decimals a
-/// precision and a scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each is the SQL type of its name")]
 pub enum SqlType {
+    /// `bit`
     Bit,
+    /// `tinyint`, from 0 to 255
     TinyInt,
+    /// `smallint`
     SmallInt,
+    /// `int`
     Int,
+    /// `bigint`
     BigInt,
+    /// `real`, of 32 bits
     Real,
+    /// `float`, of 64 bits
     Float,
+    /// `smallmoney`
     SmallMoney,
+    /// `money`
     Money,
+    /// `decimal(precision, scale)`, of up to 38 digits
     Decimal(u8, u8),
+    /// `numeric(precision, scale)`, which is the same
     Numeric(u8, u8),
+    /// `char(n)`, of 1 to 8,000 bytes
     Char(u16),
+    /// `varchar(n)`, of 1 to 8,000 bytes
     VarChar(u16),
+    /// `varchar(max)`
     VarCharMax,
+    /// `nchar(n)`, of 1 to 4,000 UTF-16 units
     NChar(u16),
+    /// `nvarchar(n)`, of 1 to 4,000 UTF-16 units
     NVarChar(u16),
+    /// `nvarchar(max)`
     NVarCharMax,
+    /// `binary(n)`, of 1 to 8,000 bytes
     Binary(u16),
+    /// `varbinary(n)`, of 1 to 8,000 bytes
     VarBinary(u16),
+    /// `varbinary(max)`
     VarBinaryMax,
+    /// `xml`
     Xml,
+    /// `uniqueidentifier`
     UniqueIdentifier,
+    /// `date`
     Date,
+    /// `time(scale)`, with 0 to 7 places
     Time(u8),
+    /// `smalldatetime`, in whole minutes
     SmallDateTime,
+    /// `datetime`, in 300ths of a second
     DateTime,
+    /// `datetime2(scale)`, with 0 to 7 places
     DateTime2(u8),
+    /// `datetimeoffset(scale)`, with 0 to 7 places
     DateTimeOffset(u8),
     /// `sql_variant`
     Variant,
